@@ -1,0 +1,8 @@
+"""Single-object visual tracking: a box in one frame in, its box in every later frame out."""
+
+from keepsight.errors import InputError, KeepsightError
+from keepsight.geometry.boxes import Box
+from keepsight.loading import create
+from keepsight.trackers.base import Result, Tracker
+
+__all__ = ["Box", "InputError", "KeepsightError", "Result", "Tracker", "create"]

@@ -1,0 +1,3 @@
+from keepsight.cli.main import main
+
+main()

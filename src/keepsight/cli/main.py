@@ -1,0 +1,54 @@
+"""The `keepsight` command."""
+
+import pkgutil
+import sys
+
+import click
+
+from keepsight.errors import KeepsightError
+
+# A command's module is imported only when it runs, which keeps the start quick.
+COMMANDS = {
+    "list": "keepsight.cli.listing:list_trackers",
+}
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="keepsight")
+def keepsight() -> None:
+    """Track anything in a video."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. A failure is one line on standard error."""
+    try:
+        return keepsight.main(arguments, prog_name="keepsight", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except KeepsightError as error:
+        return _fail(str(error), error.exit_status)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except click.Abort:
+        return _fail("interrupted", INTERRUPTED)
+
+
+def main() -> None:
+    sys.exit(run())
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"keepsight: {message}", err=True)
+    return status

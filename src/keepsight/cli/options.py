@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from keepsight.registry import DEFAULT_TRACKER
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _parse_settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(pairs))
+    except tomllib.TOMLDecodeError as error:
+        raise click.BadParameter(
+            f'write settings in TOML, like a=2.5, b=false or c="text"; got {" ".join(pairs)}'
+        ) from error
+
+
+tracker_option = click.option("--tracker", default=DEFAULT_TRACKER, show_default=True, help="See `keepsight list`.")
+weights_option = click.option("--weights", type=click.Path(path_type=Path), help="A weights file or an export.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+settings_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_parse_settings, help="Change a tracker setting."
+)
+
+
+def runtime_options(command: Command) -> Command:
+    """Adds the parameters `device`, `runtime` and `precision`, named as `keepsight.create` names them."""
+    for option in (
+        click.option("--precision", help="Such as float32. Default: the fastest known to keep accuracy."),
+        click.option("--runtime", help="openvino or torch. Default: the fastest that can run the weights."),
+        click.option("--device", default="cpu", show_default=True, help="cpu, or a PyTorch device such as cuda."),
+    ):
+        command = option(command)
+    return command
