@@ -7,6 +7,10 @@ from keepsight.errors import MissingExtraError
 # Each extra of pyproject.toml, with the modules that show it is installed.
 EXTRAS = {
     "torch": ("torch", "torchvision", "timm"),
+    "report": ("matplotlib", "jinja2"),
+    "ray": ("ray",),
+    "trax": ("trax",),
+    "sam": ("torch", "transformers"),
 }
 
 

@@ -9,7 +9,14 @@ from keepsight.errors import KeepsightError
 
 # A command's module is imported only when it runs, which keeps the start quick.
 COMMANDS = {
+    "track": "keepsight.cli.track:track",
+    "demo": "keepsight.cli.demo:demo",
     "list": "keepsight.cli.listing:list_trackers",
+    "eval": "keepsight.cli.evaluate:evaluate",
+    "score": "keepsight.cli.score:score",
+    "train": "keepsight.cli.train:train",
+    "export": "keepsight.cli.export:export",
+    "explain": "keepsight.cli.explain:explain",
 }
 INTERRUPTED = 130
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keepsight.arrays import Image
+from keepsight.arrays import Floats, Image, Mask
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 
@@ -26,6 +26,8 @@ class Result:
     box: Box
     score: float  # from 0 to 1
     visible: bool
+    mask: Mask | None = None  # of the whole frame; with `polygon`, only where masks were asked for
+    polygon: Floats | None = None  # (4, 2), the corners of the rotated box
 
 
 class Method(ABC, Generic[State]):
