@@ -6,12 +6,14 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
+from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.registry import DEFAULT_TRACKER, find_entry
 from keepsight.registry.entry import Entry
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Color, Tracker
+from keepsight.weights.exports import Manifest, is_export
 
 SHIPPED = Path(__file__).parent / "weights" / "shipped"
 
@@ -24,6 +26,8 @@ def create(
     runtime: str | None = None,
     precision: str | None = None,
     color: Color = "rgb",
+    masks: bool = False,
+    segmenter: str = "light",
     **settings: Any,
 ) -> Tracker:
     """Build a tracker.
@@ -35,16 +39,48 @@ def create(
         runtime: "openvino" or "torch". The default is the fastest that can run these weights on this device.
         precision: such as "float32". The default is the fastest that is known to keep these weights' accuracy.
         color: the channel order of the frames that will be passed in.
+        masks: also give each result a mask and a rotated box.
+        segmenter: "light", which is shipped, or "sam2".
         settings: fields of the tracker's config to change.
     """
     entry = find_entry(name)
-    config = configured(entry, settings)
     if entry.extra is not None:
         require_extra(entry.extra, name)
-    method = pkgutil.resolve_name(entry.method)
-    if entry.model is None:
-        return Tracker(method(config), color)
-    return Tracker(method(config, _open_network(entry, config, weights_path(entry, weights), device, precision)), color)
+    build_method = pkgutil.resolve_name(entry.method)
+    if entry.model is not None:
+        method = build_method(*_load(entry, weights_path(entry, weights), settings, device, runtime, precision))
+    elif weights is None:
+        method = build_method(configured(entry, settings))
+    else:
+        raise InputError(f"{name} takes no weights")
+    if not masks:
+        return Tracker(method, color)
+    from keepsight.segmentation.choice import open_outliner
+
+    return Tracker(method, color, outliner=open_outliner(segmenter, device))
+
+
+def _load(
+    entry: Entry, path: Path, settings: dict[str, Any], device: str, runtime: str | None, precision: str | None
+) -> tuple[Any, Network]:
+    """The tracker's config, and its network on the chosen runtime or else the fastest that can run it."""
+    if runtime not in (None, "openvino", "torch"):
+        raise InputError(f"no runtime named {runtime!r}; choose from openvino, torch")
+    exported: dict[str, Any] = {}
+    if is_export(path):
+        manifest = Manifest.read(path)
+        if manifest.name != entry.name:
+            raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")
+        exported = manifest.config
+    config = configured(entry, exported | settings)
+    fits_export = bool(exported) and network_settings(config) == network_settings(configured(entry, exported))
+    if runtime == "torch" or (runtime is None and not (fits_export and device == "cpu")):
+        return config, _open_network(entry, config, path, device, precision)
+    if not fits_export or device != "cpu":
+        raise InputError("OpenVINO runs an export on the CPU, with the settings that it was exported with")
+    from keepsight.runtime.openvino import OpenvinoNetwork
+
+    return config, OpenvinoNetwork(path, precision)
 
 
 def configured(entry: Entry, settings: dict[str, Any]) -> Any:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from keepsight.configs.fields import tracking_setting
+
 
 @dataclass(frozen=True)
 class KeepsightConfig:
@@ -14,9 +16,9 @@ class KeepsightConfig:
     solo_depth: int = 3  # the first blocks see each image alone, and are not trained
     head_width: int = 96
     template_size: int = 98
-    template_factor: float = 2.0
+    template_factor: float = tracking_setting(2.0)
     search_size: int = 196
-    search_factor: float = 4.0
+    search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
 
     @property

@@ -18,3 +18,7 @@ class Model(nn.Module):
     def graphs(self) -> dict[str, Graph]:
         """The entry points that a tracker calls, by method name."""
         raise NotImplementedError
+
+    def pretrained_tensors(self) -> dict[str, Tensor]:
+        """Frozen tensors, under this model's keys, that are downloaded by name and so left out of its weights file."""
+        return {}

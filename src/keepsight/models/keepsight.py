@@ -39,6 +39,28 @@ class KeepsightModel(Model):
         self.backbone.requires_grad_(False)
         self.backbone.blocks[config.solo_depth :].requires_grad_(True)
 
+    def graphs(self) -> dict[str, Graph]:
+        config = self.config
+        cells, templates = config.template_cells**2, 1 + config.recent_templates
+        cache = [f"{part}{block}" for block in range(config.solo_depth, config.depth) for part in KeysValues._fields]
+        cache_shape = (1, config.heads, templates * (cells + 1), config.width // config.heads)
+        template = {
+            "image": torch.zeros(1, config.template_size, config.template_size, 3, dtype=torch.uint8),
+            "coverage": torch.zeros(1, cells),
+            "recent": torch.zeros(1, 1),
+        }
+        search = {
+            "image": torch.zeros(1, config.search_size, config.search_size, 3, dtype=torch.uint8),
+            "carried": torch.zeros(1, config.width),
+            "coverage": torch.zeros(1, templates * cells),
+            "features": torch.zeros(1, templates * cells, config.width),
+            **{name: torch.zeros(cache_shape) for name in cache},
+        }
+        return {
+            "template": Graph(template, ("features", *cache)),
+            "search": Graph(search, ("logits", "edges", "token")),
+        }
+
     def template(self, image: Tensor, coverage: Tensor, recent: Tensor) -> tuple[Tensor, ...]:
         """Encode one template.
 

@@ -1,0 +1,54 @@
+"""Training sources mixed by weight."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from keepsight.errors import InputError
+from keepsight.training.data.specimens import Specimen, Subject, decode
+
+ATTEMPTS = 200
+NEIGHBOUR_GAP = 4  # sightings between the later frames of a clip, at most
+
+
+class Library:
+    """Draws subjects from several sources, each a list of subjects with a weight."""
+
+    def __init__(self, sources: Sequence[tuple[Sequence[Subject], float]]) -> None:
+        self._sources = [subjects for subjects, _ in sources]
+        weights = np.array([weight for _, weight in sources], np.float64)
+        self._shares = weights / weights.sum()
+        everything = [subject for subjects in self._sources for subject in subjects]
+        self._masked = [subject for subject in everything if subject.sightings[0].read_mask is not None]
+        self._by_kind: dict[str, list[Subject]] = defaultdict(list)
+        for subject in self._masked:
+            self._by_kind[subject.kind].append(subject)
+
+    def clip(self, rng: Generator, frames: int) -> tuple[Subject, list[Specimen]]:
+        """A subject and some of its sightings: any one first, then neighbours in time, forwards or backwards."""
+        for _ in range(ATTEMPTS):
+            subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]
+            subject = subjects[rng.integers(len(subjects))]
+            count = len(subject.sightings)
+            steps = rng.choice([-1, 1]) * rng.integers(1, NEIGHBOUR_GAP + 1, frames - 1).cumsum()
+            indices = [
+                rng.integers(count),
+                *np.clip(rng.integers(count) + steps - steps.mean().astype(int), 0, count - 1),
+            ]
+            specimens = [specimen for index in indices if (specimen := decode(subject.sightings[index]))]
+            if len(specimens) == frames:
+                return subject, specimens
+        raise InputError("the training data holds almost no usable boxes or masks")
+
+    def cutout(self, rng: Generator, kind: str = "", other_than: Specimen | None = None) -> Specimen:
+        """An object with a mask, of the given kind if there are several of it."""
+        alike = self._by_kind.get(kind, []) if kind else []
+        subjects = alike if len(alike) > 3 else self._masked
+        for _ in range(ATTEMPTS if subjects else 0):
+            sightings = subjects[rng.integers(len(subjects))].sightings
+            specimen = decode(sightings[rng.integers(len(sightings))])
+            if specimen is not None and specimen.alpha is not None and specimen is not other_than:
+                return specimen
+        raise InputError("staged clips need objects with masks among the training data")

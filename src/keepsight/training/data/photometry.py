@@ -1,0 +1,67 @@
+"""Random changes of colour and sharpness that imitate lights and cameras."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from keepsight.arrays import Floats, Image
+
+LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def random_colours(rng: Generator, strength: float) -> Floats:
+    """A 3 x 4 matrix for `cv2.transform`: hue, saturation, contrast and brightness. Strength 1 gives other colours."""
+    hue = cv2.Rodrigues(np.full(3, rng.normal(0, 1.5 * strength) / math.sqrt(3)))[0]
+    grey = np.tile(LUMA, (3, 1))
+    contrast = math.exp(rng.normal(0, 0.3 * strength))
+    matrix = contrast * (grey + math.exp(rng.normal(0, 0.4 * strength)) * (hue - grey))
+    offset = 100 * (1 - contrast) + rng.normal(0, 25 * strength) + rng.normal(0, 12 * strength, 3)
+    return np.column_stack([matrix, offset])
+
+
+def motion_blur(rng: Generator, length: float) -> Floats:
+    """A kernel that smears by `length` pixels in a random direction."""
+    radius, angle = max(1, round(length / 2)), rng.uniform(0, math.pi)
+    dx, dy = round(radius * math.cos(angle)), round(radius * math.sin(angle))
+    kernel = np.zeros((2 * radius + 1, 2 * radius + 1), np.float32)
+    cv2.line(kernel, (radius - dx, radius - dy), (radius + dx, radius + dy), (1.0,))
+    return kernel / kernel.sum()
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What stays the same in all the frames of a clip."""
+
+    colours: Floats
+    resolution: float  # pixels of the video per pixel of the crop
+    quality: int | None  # of JPEG
+
+    @classmethod
+    def random(cls, rng: Generator, target_side: float) -> Self:
+        """A camera for a target of `target_side` pixels. One that is small already is not made coarser."""
+        colours = random_colours(rng, rng.choice([0.1, 0.25, 0.5]))
+        if rng.random() < 0.12:
+            colours = np.tile(LUMA @ colours, (3, 1))
+        resolution = math.exp(rng.uniform(math.log(0.25), 0)) if target_side > 45 and rng.random() < 0.55 else 1.0
+        return cls(colours, resolution, int(rng.integers(35, 92)) if rng.random() < 0.5 else None)
+
+    def shoot(self, rng: Generator, image: Image) -> Image:
+        size = len(image)
+        image = cv2.transform(cv2.transform(image, self.colours), _random_light(rng))
+        if rng.random() < 0.1:
+            image = cv2.filter2D(image, -1, motion_blur(rng, rng.uniform(2, 10)))
+        side = min(size, round(size * self.resolution * math.exp(rng.normal(0, 0.2))))
+        image = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+        if self.quality is not None:
+            _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self.quality])
+            image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+        return cv2.resize(image, (size, size), interpolation=cv2.INTER_LINEAR)
+
+
+def _random_light(rng: Generator) -> Floats:
+    gain = math.exp(rng.normal(0, 0.3 if rng.random() < 0.2 else 0.08))
+    return np.column_stack([gain * np.eye(3), np.full(3, rng.normal(0, 5))])

@@ -1,0 +1,228 @@
+"""Short clips staged from stills and thinned videos: a target among look-alikes and occluders."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from keepsight.arrays import Floats, Image
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.windows import PADDING_COLOUR
+from keepsight.training.data.library import Library
+from keepsight.training.data.photometry import Camera, motion_blur, random_colours
+from keepsight.training.data.specimens import Specimen, mask_outline, rounded_outline
+from keepsight.training.data.warps import Warp, random_linear
+
+MIN_VISIBLE_SHARE = 0.25  # a target with less of itself in view counts as absent
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Probabilities of the ways to stage a clip."""
+
+    pasted: float = 0.35  # a target that has a mask is cut out and put on another picture
+    pasted_large: float = 0.85  # the same, for one that fills most of a still
+    part: float = 0.2  # a part of the object is the target
+    look_alike: float = 0.5  # each further object is the target's recoloured twin or one of its kind
+    occluded: float = 0.2  # something passes in front of the target in a search frame
+    absent: float = 0.1  # the target is covered or gone in a search frame
+
+
+class View(NamedTuple):
+    image: Image
+    box: Box  # in fractions of the image
+    visible: bool
+
+
+class Extra(NamedTuple):
+    """An object beside the target."""
+
+    specimen: Specimen
+    pose: Floats
+    colours: Floats
+    place: Floats
+    scale: float
+    in_front: bool
+
+
+class Scene:
+    """One clip. Its frame 0 differs from the later ones as a video's first frame does; those follow each other."""
+
+    def __init__(self, rng: Generator, library: Library, staging: Staging, frames: int) -> None:
+        self._rng, self._library, self._staging = rng, library, staging
+        subject, self._specimens = library.clip(rng, frames)
+        self._still = len(subject.sightings) == 1
+        masked = all(specimen.alpha is not None for specimen in self._specimens)
+        self._outlines = [specimen.outline for specimen in self._specimens]
+        if self._still and rng.random() < staging.part:
+            self._outlines = [_random_part(rng, self._specimens[0])] * frames
+        target_side = math.sqrt(Box.around(self._outlines[0]).area)
+        # A target that fills its picture would be found by the padding around it.
+        fills_picture = 2.5 * target_side > min(self._specimens[0].picture[0].shape[:2])
+        pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
+        self._backdrop = library.cutout(rng).picture if masked and pasted else None
+        self._backdrop_seed = rng.integers(2**32)
+        self._camera = Camera.random(rng, target_side)
+        self._bend = rng.choice([0.0, 0.03, 0.07]) if self._still else rng.choice([0.0, 0.03])
+        first = random_linear(rng, turn=rng.choice([0.05, 0.15, 1.0], p=[0.5, 0.4, 0.1]), stretch=0.12, mirror=0.5)
+        turn = rng.choice([0.08, 0.3, 1.5], p=[0.55, 0.3, 0.15]) if masked else 0.06
+        later = random_linear(rng, turn=turn, stretch=0.15 if self._still else 0.06, mirror=0.2) @ first
+        self._poses = [first] + [random_linear(rng, turn=turn / 3, stretch=0.07) @ later for _ in range(frames - 1)]
+        count = rng.integers(1, 5) if self._backdrop is not None else rng.integers(0, 3)
+        self._extras = [self._random_extra(subject.kind, later, masked) for _ in range(count)]
+
+    def view(self, frame: int, aim: Callable[[Box], Box], size: int, *, searched: bool) -> View:
+        """Draw a frame through the window that `aim` chooses for the target's box. Only a searched one may lack it."""
+        rng, specimen, staging = self._rng, self._specimens[frame], self._staging
+        warp = Warp.random(rng, self._outlines[frame], self._poses[frame], self._bend)
+        box = Box.around(warp.points(self._outlines[frame]))
+        window = aim(box)
+        absent = searched and rng.random() < staging.absent
+        gone = absent and rng.random() < (0.6 if self._backdrop is not None else 0.25)
+        if self._backdrop is not None:
+            image = self._draw_backdrop(self._backdrop, frame, window, size)
+        elif gone:
+            image = self._draw_backdrop(self._library.cutout(rng).picture, frame, window, size)
+        else:
+            image = warp.draw(specimen.picture, window, size)
+
+        cover = np.zeros((size, size), np.uint8)
+        for extra in self._extras:
+            if self._backdrop is not None and not extra.in_front:
+                self._draw_extra(image, extra, frame, window)
+        if self._backdrop is not None and not gone:
+            self._paste(image, specimen, warp, window, random_colours(rng, 0.08))
+        for extra in self._extras:
+            if (self._backdrop is None or extra.in_front) and (frame > 0 or np.hypot(*extra.place) > 1.2):
+                cover = np.maximum(cover, self._draw_extra(image, extra, frame, window))
+        relative = box.relative_to(window)
+        if absent and not gone:
+            cover = np.maximum(cover, self._draw_screen(image, relative.scaled(*rng.uniform(1.0, 1.8, 2)), window))
+        elif frame > 0 and rng.random() < staging.occluded * (1 if searched else 0.4):
+            cover = np.maximum(cover, self._draw_occluder(image, box, window))
+        image = self._camera.shoot(rng, image)
+        if self._backdrop is not None and rng.random() < 0.15:
+            _cut_at_frame_edge(rng, image, relative)
+        return View(image, relative, not gone and _visible_share(relative, cover) >= MIN_VISIBLE_SHARE)
+
+    def _random_extra(self, kind: str, target_pose: Floats, masked: bool) -> Extra:
+        rng = self._rng
+        pose, colours = random_linear(rng, turn=0.15, stretch=0.12, mirror=0.5), random_colours(rng, 0.2)
+        scale = math.exp(rng.normal(0, 0.2))
+        if rng.random() >= self._staging.look_alike:
+            specimen = self._library.cutout(rng)
+        elif masked and (not kind or rng.random() < 0.5):
+            specimen, colours = self._specimens[rng.integers(len(self._specimens))], random_colours(rng, 0.7)
+            pose = pose @ target_pose
+            scale *= math.sqrt(Box.around(specimen.outline).area / Box.around(self._outlines[0]).area)
+        else:
+            specimen = self._library.cutout(rng, kind, other_than=self._specimens[0])
+        place = _random_direction(rng) * rng.uniform(0.7, 1.8) * max(1.0, 0.7 * scale)
+        return Extra(specimen, pose, colours, place, scale, rng.random() < 0.25)
+
+    def _draw_backdrop(self, picture: list[Image], frame: int, window: Box, size: int) -> Image:
+        # The first frame is mostly somewhere else; the others share a place and drift about it.
+        fixed = np.random.default_rng([self._backdrop_seed, frame == 0 and self._rng.random() < 0.6])
+        height, width = picture[0].shape[:2]
+        side = min(height, width) * fixed.uniform(0.12, 0.35)
+        spot = Box.from_centre(*fixed.uniform(0.15, 0.85, 2) * (width, height), side, side)
+        warp = Warp.random(self._rng, rounded_outline(spot), random_linear(fixed, turn=0.1, stretch=0.1, mirror=0.5), 0)
+        return warp.moved(self._rng.normal(0, 0.5, 2)).draw(picture, window, size, reflect=True)
+
+    def _draw_extra(self, image: Image, extra: Extra, frame: int, window: Box) -> Image:
+        rng = self._rng
+        pose = random_linear(rng, turn=0.1, stretch=0.07) @ extra.pose
+        place = extra.place + rng.normal(0, 0.25, 2) if frame > 0 else _random_direction(rng) * np.hypot(*extra.place)
+        warp = Warp.random(rng, extra.specimen.outline, pose, self._bend).moved(place, extra.scale)
+        return self._paste(image, extra.specimen, warp, window, extra.colours)
+
+    def _draw_occluder(self, image: Image, box: Box, window: Box) -> Image:
+        rng = self._rng
+        place = box.centre + _random_direction(rng) * rng.uniform(0.2, 0.7) * (box.w, box.h)
+        if rng.random() < 0.35:  # a pole, a rail or a wall
+            sides = rng.permutation([rng.uniform(0.15, 0.8), rng.uniform(1.5, 5)]) * (box.w, box.h)
+            return self._draw_screen(image, Box.from_centre(*place, *sides).relative_to(window), window)
+        specimen = self._library.cutout(rng)
+        warp = Warp.random(rng, specimen.outline, random_linear(rng, turn=0.5, stretch=0.2), 0)
+        return self._paste(image, specimen, warp.moved(place, rng.uniform(0.5, 1.2)), window, random_colours(rng, 0.2))
+
+    def _draw_screen(self, image: Image, area: Box, window: Box) -> Image:
+        """Cover `area`, in fractions of the image, with a plain colour or a piece of another picture."""
+        rng, size = self._rng, len(image)
+        alpha = np.zeros((size, size), np.uint8)
+        corners = rounded_outline(area.scaled(1.15, 1.15)) if rng.random() < 0.5 else _corners(area)
+        cv2.fillConvexPoly(alpha, np.round(corners * size).astype(np.int32), (255,))
+        if rng.random() < 0.25:
+            screen = np.full_like(image, np.clip(rng.uniform(0, 255) + rng.normal(0, 20, 3), 0, 255))
+        else:
+            screen = self._draw_backdrop(self._library.cutout(rng).picture, 1, window, size)
+        _blend(image, screen, cv2.blur(alpha, (2, 2)))
+        return alpha
+
+    def _paste(self, image: Image, specimen: Specimen, warp: Warp, window: Box, colours: Floats) -> Image:
+        assert specimen.alpha is not None
+        alpha = warp.draw(specimen.alpha, window, len(image))
+        layer = cv2.transform(warp.draw(specimen.picture, window, len(image), reflect=True), colours)
+        if self._rng.random() < 0.12:
+            kernel = motion_blur(self._rng, self._rng.uniform(3, 14))
+            layer, alpha = cv2.filter2D(layer, -1, kernel), cv2.filter2D(alpha, -1, kernel)
+        _blend(image, layer, alpha)
+        return alpha
+
+
+def _blend(image: Image, layer: Image, alpha: Image) -> None:
+    weight = alpha.astype(np.float32) / 255
+    image[:] = cv2.blendLinear(layer, image, weight, 1 - weight)
+
+
+def _corners(box: Box) -> Floats:
+    left, top, right, bottom = box.xyxy
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def _random_direction(rng: Generator) -> Floats:
+    angle = rng.uniform(0, 2 * math.pi)
+    return np.array([math.cos(angle), math.sin(angle)])
+
+
+def _random_part(rng: Generator, specimen: Specimen) -> Floats:
+    """The outline of a piece of the object, often its top, where a head would be."""
+    whole = Box.around(specimen.outline)
+    if specimen.alpha is None or min(whole.w, whole.h) < 40:
+        return specimen.outline
+    rows, columns = np.nonzero(specimen.alpha[0][::2, ::2])
+    side = math.sqrt(4 * len(rows)) * rng.uniform(0.3, 0.6)
+    w, h = side * np.exp(rng.normal(0, 0.2, 2))
+    if rng.random() < 0.5:
+        x, y = 2 * columns[rows <= rows[0] + h / 4].mean(), 2 * rows[0] + 0.45 * h
+    else:
+        chosen = rng.integers(len(rows))
+        x, y = 2 * columns[chosen], 2 * rows[chosen]
+    piece = np.zeros_like(specimen.alpha[0])
+    cv2.fillConvexPoly(piece, rounded_outline(Box.from_centre(x, y, w, h)).round().astype(np.int32), (255,))
+    piece &= specimen.alpha[0]
+    return mask_outline(piece) if cv2.countNonZero(piece) >= 150 else specimen.outline
+
+
+def _cut_at_frame_edge(rng: Generator, image: Image, target: Box) -> None:
+    """Pad one side beyond the target, as the edge of a video does."""
+    left, top, right, bottom = np.clip(target.xyxy, 0, 1) * len(image)
+    gap = rng.uniform(0, 40)
+    sides = (
+        np.s_[:, : max(0, int(left - gap))],
+        np.s_[: max(0, int(top - gap))],
+        np.s_[:, math.ceil(right + gap) :],
+        np.s_[math.ceil(bottom + gap) :],
+    )
+    image[sides[rng.integers(4)]] = PADDING_COLOUR
+
+
+def _visible_share(box: Box, cover: Image) -> float:
+    """The share of the box's middle that is inside the image and not covered."""
+    size, middle = len(cover), box.scaled(0.8, 0.8)
+    left, top, right, bottom = np.round(np.clip(middle.xyxy, 0, 1) * size).astype(int)
+    return float((cover[top:bottom, left:right] < 128).sum() / (middle.area * size**2))

@@ -1,0 +1,87 @@
+"""What training samples are made from: objects in pictures, decoded on demand."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from keepsight.arrays import Floats, Image, Mask
+from keepsight.geometry.boxes import Box
+
+CACHED_PICTURES = 4096
+MAX_SIDE = 1280  # larger pictures are reduced, which bounds the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One object in one picture."""
+
+    read_picture: Callable[[], Image]
+    box: Box | None  # None where the mask gives it
+    read_mask: Callable[[], Mask] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """An object's sightings in time order: one for a still. Subjects of one kind look alike."""
+
+    sightings: Sequence[Sighting]
+    kind: str = ""
+
+
+class Specimen(NamedTuple):
+    """A decoded sighting. Level k of a pyramid is 2**k times smaller than the picture."""
+
+    picture: list[Image]
+    alpha: list[Image] | None  # bytes, 255 on the object
+    outline: Floats  # (n, 2), points whose upright box is the object's, however they are turned
+
+
+def pyramid(image: Image) -> list[Image]:
+    levels = [image]
+    while len(levels) < 5 and min(levels[-1].shape[:2]) >= 16:
+        height, width = levels[-1].shape[:2]
+        even = levels[-1][: height // 2 * 2, : width // 2 * 2]
+        levels.append(cv2.resize(even, (width // 2, height // 2), interpolation=cv2.INTER_AREA))
+    return levels
+
+
+def rounded_outline(box: Box) -> Floats:
+    """A shape between the box and its ellipse, which stands in for an object that has no mask."""
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    circle = np.stack([np.cos(angles), np.sin(angles)], 1).round(9)
+    return np.sign(circle) * np.abs(circle) ** 0.7 * (box.w / 2, box.h / 2) + box.centre
+
+
+def mask_outline(mask: Image) -> Floats:
+    """Up to about 200 pixel corners on the edge of a mask (height, width) of bytes that is not empty."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    points = np.concatenate(contours)
+    centres = np.concatenate([points[:: len(points) // 150 + 1], cv2.convexHull(points)])[:, 0] + 0.5
+    return centres + 0.5 * np.sign(centres - centres.mean(0))
+
+
+@lru_cache(CACHED_PICTURES)
+def _picture(read: Callable[[], Image]) -> tuple[list[Image], float]:
+    image = read()
+    scale = min(1.0, MAX_SIDE / max(image.shape))
+    if scale < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return pyramid(image), scale
+
+
+@lru_cache(2 * CACHED_PICTURES)
+def decode(sighting: Sighting) -> Specimen | None:
+    """The sighting's pixels and shape, or None if it has neither a box nor a mask with any area."""
+    picture, scale = _picture(sighting.read_picture)
+    if sighting.read_mask is not None:
+        height, width = picture[0].shape[:2]
+        alpha = cv2.resize(
+            sighting.read_mask().astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_NEAREST
+        )
+        if cv2.countNonZero(alpha) >= 16:
+            return Specimen(picture, pyramid(alpha), mask_outline(alpha))
+    return None if sighting.box is None else Specimen(picture, None, rounded_outline(sighting.box) * scale)

@@ -1,0 +1,51 @@
+"""Things that can be trained. Each module here offers one, as its `TASK`."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from numpy.random import Generator
+from safetensors.torch import save
+from torch import nn
+
+from keepsight.errors import InputError
+from keepsight.models.base import Model
+from keepsight.training.data.library import Library
+from keepsight.weights.exports import WEIGHTS_FILE
+
+Settings = TypeVar("Settings")
+
+
+class Task(ABC, Generic[Settings]):
+    """A model, its samples and its loss. `settings` is the recipe's table of that name, as a frozen dataclass."""
+
+    settings_type: ClassVar[type]
+
+    def __init__(self, settings: Settings, library: Library) -> None:
+        self.settings, self.library = settings, library
+
+    @abstractmethod
+    def build_model(self) -> Model:
+        """The model at the start of training, with its pretrained parts filled and its frozen parts marked."""
+
+    @abstractmethod
+    def objective(self, model: Any) -> nn.Module:
+        """A module that holds `model` and maps a batch to scalars to log, among them "loss"."""
+
+    @abstractmethod
+    def draw(self, rng: Generator) -> Any:
+        """One sample, such as a named tuple of tensors. All its randomness comes from `rng`."""
+
+    def save(self, model: Any, folder: Path) -> None:
+        """Write the finished weights into `folder`, in the form that `--weights` reads."""
+        downloaded = model.pretrained_tensors()
+        trained = {key: value.contiguous() for key, value in model.state_dict().items() if key not in downloaded}
+        (folder / WEIGHTS_FILE).write_bytes(save(trained))
+
+
+def find_task(name: str) -> type[Task[Any]]:
+    known = [module.name for module in pkgutil.iter_modules(__path__)]
+    if name not in known:
+        raise InputError(f"a recipe's task must be one of {', '.join(known)}; got {name}")
+    return pkgutil.resolve_name(f"{__name__}.{name}:TASK")

@@ -1,0 +1,51 @@
+"""The export folder: ONNX graphs, the weights that they share, and a manifest that describes them."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from keepsight.errors import InputError
+
+MANIFEST_FILE = "export.json"
+WEIGHTS_FILE = "weights.safetensors"
+FORMAT, VERSION = "keepsight-export", 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Attributes:
+    name: what the weights are for, usually a tracker's name in the registry.
+    config: the settings that the graphs were exported with.
+    graphs: for each graph, its "inputs" (name to element type and shape) and its "outputs" (names).
+    default_precision: "int8" only where that was measured to keep the accuracy of these weights.
+    """
+
+    name: str
+    config: dict[str, Any]
+    graphs: dict[str, dict[str, Any]]
+    default_precision: str | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST_FILE
+        try:
+            fields = json.loads(path.read_bytes())
+            kind, version = fields.pop("format"), fields.pop("version")
+            if (kind, version) == (FORMAT, VERSION):
+                return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not the manifest of a keepsight export: {error}") from error
+        raise InputError(f"{path} is {kind} version {version}; this keepsight reads {FORMAT} version {VERSION}")
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1)
+        (folder / MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def is_export(path: Path) -> bool:
+    return (path / MANIFEST_FILE).is_file()
+
+
+def graph_file(folder: Path, graph: str, *, int8: bool = False) -> Path:
+    return folder / (f"{graph}.int8.onnx" if int8 else f"{graph}.onnx")
