@@ -9,7 +9,7 @@ from typing import Any
 from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
-from keepsight.registry import DEFAULT_TRACKER, find_entry
+from keepsight.registry import DEFAULT_TRACKER, TRACKERS, find_entry
 from keepsight.registry.entry import Entry
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Color, Tracker
@@ -104,8 +104,9 @@ def weights_path(entry: Entry, weights: str | os.PathLike[str] | None) -> Path:
 def _open_network(entry: Entry, config: Any, path: Path, device: str, precision: str | None) -> Network:
     require_extra("torch", entry.name)
     from keepsight.runtime.pytorch import TorchNetwork
-    from keepsight.weights.checkpoints import load_weights
+    from keepsight.weights.checkpoints import Candidate, load_weights
 
     model = entry.build_model(config)
-    load_weights(model, path / "weights.safetensors" if path.is_dir() else path, entry.key_map)
+    candidates = [Candidate(each.name, each.build_model, each.key_map) for each in TRACKERS.values() if each.model]
+    load_weights(model, path / "weights.safetensors" if path.is_dir() else path, entry.key_map, candidates)
     return TorchNetwork(model, device, precision or "float32")
