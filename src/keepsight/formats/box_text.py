@@ -1,0 +1,173 @@
+"""Boxes and polygons as people type them and as benchmarks store them."""
+
+import csv
+import os
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from keepsight.arrays import Floats
+from keepsight.errors import InputError
+from keepsight.formats.spreadsheet import from_cell
+from keepsight.geometry.boxes import Box
+
+BoxFormat = Literal["xywh", "xyxy"]
+
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_BRACKETS = str.maketrans("()[]{}", "      ")
+# "10,5;20,5;30,5;40,5" may be a box with decimal commas, or four corners.
+_COMMA_PAIRS = re.compile(r'[(\[]?(\s*"?-?\d+,\d+"?(\s*[;\s]|(?<="),|(?=[)\]]?$))){4}[)\]]?')
+_POLYGON_COLUMNS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+_BOX_COLUMNS = {
+    "xywh": ["x|left|xmin|x1|x0", "y|top|ymin|y1|y0", "w|width", "h|height"],
+    "xyxy": ["left|xmin|x1|xtl", "top|ymin|y1|ytl", "right|xmax|x2|xbr", "bottom|ymax|y2|ybr"],
+}
+_CENTRE_COLUMN = "cx|xc|xcent(er|re)|cent(er|re)x"
+_LABEL_COLUMN = "target|label|name"
+
+
+class Row(NamedTuple):
+    line: int  # counted from 1
+    region: Floats  # (4,) as x, y, w, h, or a polygon (8,); all NaN for a row of empty cells
+    label: str | None = None
+
+
+class _Columns(NamedTuple):
+    count: int
+    region: list[int]
+    label: int | None
+
+
+def parse_region(text: str, box_format: BoxFormat = "xywh") -> Floats:
+    """A box (4,) as x, y, w, h, or a polygon (8,), from numbers with any usual separators and brackets."""
+    if _COMMA_PAIRS.fullmatch(text.strip()):
+        raise InputError(
+            f"{_quoted(text)} may be a box with decimal commas or a polygon; "
+            "write decimals with a point, and put only commas between a polygon's numbers"
+        )
+    return _region(_loose_cells(text), box_format, text)
+
+
+def parse_box(text: str, box_format: BoxFormat = "xywh") -> Box:
+    """The box, or the one around a polygon. Whether it suits a frame is for the tracker to say."""
+    region = parse_region(text, box_format)
+    return Box(*region.tolist()) if len(region) == 4 else Box.around(region)
+
+
+def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> Floats:
+    """Ground truth, a row a frame: boxes (n, 4), or polygons (n, 8) if any row is one. NaN where the target is absent."""
+    regions = [row.region if _has_area(row.region) else None for row in read_rows(path, box_format)]
+    width = max((len(region) for region in regions if region is not None), default=4)
+    table = np.full((len(regions), width), np.nan)
+    for place, region in enumerate(regions):
+        if region is not None:
+            table[place] = region if len(region) == width else np.take(Box(*region).xyxy, (0, 1, 2, 1, 2, 3, 0, 3))
+    return table
+
+
+def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> list[Row]:
+    """A file's regions as they are written. A header that names the columns may order them and add others."""
+    rows: list[Row] = []
+    columns, headed = None, False
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        try:
+            if not line.strip(' \t,;"'):
+                rows += [Row(number, np.full(4, np.nan))] if rows else []
+            elif columns is not None:
+                rows.append(Row(number, *_named_row(line, columns, box_format)))
+            elif not rows and _is_heading(line):
+                columns, headed = _find_columns(line, box_format), True
+            else:
+                rows.append(Row(number, parse_region(line, box_format)))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not rows:
+        raise InputError(f"{path}: holds no box" + (", only text" if headed else ""))
+    return rows
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _loose_cells(text: str) -> list[str]:
+    """Cells between any mix of separators. An empty one is kept, or the numbers after it would move up."""
+    bare = text.translate(_BRACKETS).replace('"', " ").replace("\N{MINUS SIGN}", "-")
+    return re.split(r"\s*[,;]\s*|\s+", bare.strip().rstrip(",; \t"))
+
+
+def _table_cells(line: str, count: int | None = None) -> list[str]:
+    """Cells of a table whose labels may hold spaces and quoted separators."""
+    for delimiter in "\t;,":
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        if len(cells) >= (count or 4):
+            return [cell.strip() for cell in cells]
+    return _loose_cells(line)
+
+
+def _is_heading(line: str) -> bool:
+    """A first row with a typing error is no heading: to skip it would move every box by one frame."""
+    cells = _loose_cells(line)
+    return not re.match(r"[-+.]?\d", cells[0]) and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) < len(cells) / 2
+
+
+def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
+    names = [re.sub(r"[(\[].*|[\W_]|^b?box|^bb", "", cell.lower()) for cell in _table_cells(line.rstrip(",; \t"))]
+
+    def place(pattern: str) -> int | None:
+        return next((place for place, name in enumerate(names) if re.fullmatch(pattern, name)), None)
+
+    def places(patterns: list[str]) -> list[int]:
+        found = [column for column in map(place, patterns) if column is not None]
+        return found if len(found) == len(patterns) else []
+
+    if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[box_format]):
+        return _Columns(len(names), region, place(_LABEL_COLUMN))
+    for other, patterns in _BOX_COLUMNS.items():
+        if places(patterns):
+            raise InputError(f"the header {_quoted(line)} calls for --box-format {other}")
+    if place(_CENTRE_COLUMN) is not None:
+        raise InputError(f"the header {_quoted(line)} names centres, but a box starts at its top left corner")
+    return None
+
+
+def _named_row(line: str, columns: _Columns, box_format: BoxFormat) -> tuple[Floats, str | None]:
+    if columns.region == list(range(columns.count)):
+        return parse_region(line, box_format), None
+    cells = _table_cells(line, columns.count)
+    if len(cells) < columns.count or any(cells[columns.count :]):
+        raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.count}")
+    label = None if columns.label is None else from_cell(cells[columns.label]) or None
+    numbers = [cells[place] for place in columns.region]
+    return _region(numbers if any(numbers) else ["nan"], box_format, line), label
+
+
+def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
+    if [cell.lower() for cell in cells] == ["nan"]:
+        return np.full(4, np.nan)
+    expected = "a box is 4 numbers and a polygon 8"
+    for cell in cells:
+        if not _NUMBER.fullmatch(cell):
+            raise InputError(f"{_quoted(text)} has {_quoted(cell) if cell else 'a gap'} for a number; {expected}")
+    if len(cells) not in (4, 8):
+        hint = ", and decimals take a point" if re.search(r"\d,\d", text) and re.search(r"\d[;\s]", text) else ""
+        raise InputError(f"{_quoted(text)} has {len(cells)} numbers; {expected}{hint}")
+    numbers = [float(cell) for cell in cells]
+    return np.array(Box.from_xyxy(*numbers) if box_format == "xyxy" and len(numbers) == 4 else numbers)
+
+
+def _has_area(region: Floats) -> bool:
+    return bool(np.isfinite(region).all()) and min(region[2:] if len(region) == 4 else Box.around(region)[2:]) > 0
+
+
+def _quoted(text: str) -> str:
+    return repr(text.strip() if len(text) <= 80 else f"{text[:77]}...")
