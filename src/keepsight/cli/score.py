@@ -1,0 +1,47 @@
+"""`keepsight score`."""
+
+from pathlib import Path
+
+import click
+
+from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
+from keepsight.errors import InputError
+from keepsight.evaluation.scoring import results_in, score_results
+from keepsight.evaluation.summary import Summary
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=PATH)
+@click.option("--truth", required=True, type=PATH, help="The dataset, or a folder of its annotation files.")
+@click.option("--label", "labels", multiple=True, help="A name for each folder of results, in their order.")
+@selection_options
+@output_options
+def score(
+    results: tuple[Path, ...],
+    truth: Path,
+    labels: tuple[str, ...],
+    protocol: str | None,
+    patterns: tuple[str, ...],
+    names_file: Path | None,
+    ranges: Path | None,
+    as_json: bool,
+    report: Path | None,
+    figures: Path | None,
+    overwrite: bool,
+) -> None:
+    """Score any tracker's result files. Name several folders to compare trackers."""
+    output = Output(as_json, report, figures, overwrite)
+    labels = labels or _telling_names(results)
+    if not len(results) == len(labels) == len(set(labels)):
+        raise InputError("name each folder of results once, with a different --label for each or with none")
+    selection = announce_selection(truth, protocol, patterns, names_file, ranges)
+    everyone = [results_in(folder, label, selection) for folder, label in zip(results, labels, strict=True)]
+    output.give(Summary(selection, [score_results(selection, each) for each in everyone]))
+
+
+def _telling_names(folders: tuple[Path, ...]) -> tuple[str, ...]:
+    """The last part of the paths in which they all differ."""
+    for names in zip(*(reversed(folder.resolve().parts) for folder in folders), strict=False):
+        if len(set(names)) == len(folders):
+            return names
+    return tuple(map(str, folders))

@@ -1,0 +1,104 @@
+"""One annotated target in one video, and a collection of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, Self
+
+import numpy as np
+
+from keepsight.arrays import Array, Floats, Mask
+from keepsight.datasets.frames import Frames
+from keepsight.errors import InputError
+from keepsight.geometry.regions import Region
+
+
+class Masks(Protocol):
+    """The target's mask in each frame, of the whole frame."""
+
+    def __getitem__(self, index: int) -> Mask: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    """No image is touched until `frames` or `size` is used, so results can be scored without the images.
+
+    Attributes:
+        source: the file or folder that the truth came from.
+        boxes: (n, 4), with polygons and masks as their enclosing boxes, and NaN where the target has no area.
+        regions: the truth as annotated, where that is not just `boxes`.
+        hidden: (n,) bool, the frames that the benchmark flags as not showing the target.
+        anchors: (n,), positive where a forward run starts and negative where a backward run does.
+        attributes: the benchmark's names for what makes this sequence hard.
+        stated_size: (width, height), where the annotations give it.
+        withheld: this is a test set that gives only the first frame's truth.
+    """
+
+    name: str
+    source: Path
+    frames: Frames
+    boxes: Floats
+    regions: list[Region] | None = None
+    masks: Masks | None = None
+    hidden: Array | None = None
+    anchors: Floats | None = None
+    attributes: tuple[str, ...] = ()
+    stated_size: tuple[int, int] | None = None
+    withheld: bool = False
+
+    def __len__(self) -> int:
+        return len(self.frames) if self.withheld else len(self.boxes)
+
+    @cached_property
+    def visible(self) -> Array:
+        """(n,) bool: the frames that have a box and are not flagged."""
+        has_area = (self.boxes[:, 2:] > 0).all(1)
+        return has_area if self.hidden is None else has_area & ~self.hidden
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """(width, height) of the frames."""
+        if self.stated_size is not None:
+            return self.stated_size
+        height, width, _ = self.frames[0].shape
+        return width, height
+
+    def region(self, index: int) -> Region:
+        """The truth in one frame, as annotated."""
+        return np.asarray(self.boxes[index]) if self.regions is None else self.regions[index]
+
+    def check_frames(self) -> None:
+        """Refuse unless there is one frame for each row of truth."""
+        if len(self.frames) != len(self):
+            raise InputError(
+                f"{self.name}: {self.source} describes {len(self)} frames, but {self.frames} has {len(self.frames)}"
+            )
+
+
+# A layout lists its sequences by name, each with the function that reads it, so that a subset reads only its own files.
+Readers = Mapping[str, Callable[[], Sequence]]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Sequences in one layout.
+
+    Attributes:
+        layout: such as "otb"; see `keepsight.datasets.layouts`.
+        missing: sequences that the dataset's own list names, but that are not there.
+    """
+
+    name: str
+    layout: str
+    root: Path
+    readers: Readers = field(repr=False)
+    missing: tuple[str, ...] = ()
+
+    @cached_property
+    def sequences(self) -> list[Sequence]:
+        return [read() for read in self.readers.values()]
+
+    def only(self, names: Iterable[str]) -> Self:
+        wanted = set(names)
+        return replace(self, readers={name: read for name, read in self.readers.items() if name in wanted})

@@ -1,0 +1,1 @@
+"""Running trackers on benchmarks, and scoring the results as each benchmark does."""

@@ -1,0 +1,54 @@
+"""Running trackers over a selection, and picking up where an earlier run stopped."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from keepsight.evaluation.contenders import Contender
+from keepsight.evaluation.scoring import Results
+from keepsight.evaluation.selection import Selection
+from keepsight.evaluation.store import Store
+from keepsight.evaluation.workers import Job, Outcomes
+
+
+def run_trackers(
+    selection: Selection,
+    contenders: list[Contender],
+    folder: Path,
+    device: str,
+    execute: Callable[[list[Job]], Outcomes],
+) -> list[Results]:
+    """Run what `folder` does not yet hold. Every sequence is checked before the first one runs."""
+    protocol, items = selection.protocol, selection.items
+    for item in items:
+        item.sequence.check_frames()
+        protocol.check(item.sequence)
+    everyone = []
+    pending = []
+    for contender in contenders:
+        stores = {dataset: Store.open(folder, contender, device, protocol, dataset) for dataset in selection.datasets}
+        results = Results(contender.label, {dataset.name: store.folder for dataset, store in stores.items()})
+        everyone.append(results)
+        # The longest go first, so that workers finish together.
+        for item in sorted(items, key=lambda item: -len(item.sequence)):
+            if not stores[item.dataset].is_done(item.sequence):
+                pending.append((contender, item, stores[item.dataset], results))
+    if reused := len(items) * len(contenders) - len(pending):
+        tqdm.write(f"reusing {reused} finished run{'s' * (reused != 1)} in {folder}", sys.stderr)
+    if not pending:
+        return everyone
+    for _, item, store, _ in pending:
+        store.forget(item.sequence)
+    jobs = [Job(number, contender, protocol, item.sequence) for number, (contender, item, *_) in enumerate(pending)]
+    with closing(execute(jobs)) as outcomes:
+        for outcome in tqdm(outcomes, total=len(jobs), unit="sequence", disable=None, leave=False):
+            contender, item, store, results = pending[outcome.number]
+            if outcome.error is None:
+                store.save(item.sequence, outcome.files, outcome.timing)
+            else:
+                results.failures[item.key] = outcome.error
+                tqdm.write(f"{contender.label} failed on {item.key}: {outcome.error}", sys.stderr)
+    return everyone

@@ -1,0 +1,106 @@
+"""The results folder: a benchmark's own files, with a record of what made them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from keepsight.datasets import Dataset, Sequence
+from keepsight.errors import InputError
+from keepsight.evaluation.contenders import Contender, digest
+from keepsight.evaluation.protocols import Protocol
+from keepsight.evaluation.protocols.base import Files
+
+VERSION = 1
+RUN_FILE = "run.json"
+
+
+class Timing(NamedTuple):
+    """The time spent in `update`, and the number of calls."""
+
+    seconds: float
+    frames: int
+
+
+@dataclass(frozen=True)
+class Store:
+    """One tracker's results on one dataset. A sequence is done once its record exists, which is written last."""
+
+    folder: Path
+
+    @classmethod
+    def open(cls, results: Path, contender: Contender, device: str, protocol: Protocol, dataset: Dataset) -> Self:
+        identity = contender.identity | {"device": device.partition(":")[0]}
+        store = cls(dataset_folder(results / f"{contender.name}-{digest(identity)[:10]}" / protocol.name, dataset))
+        weights = contender.weights and str(contender.weights)
+        facts = {"weights": weights, "protocol": protocol.name, "dataset": str(dataset.root.resolve())}
+        _write_json(store.folder / RUN_FILE, {"version": VERSION, **identity, **facts})
+        return store
+
+    def is_done(self, sequence: Sequence) -> bool:
+        record = _read_json(self._record(sequence))
+        return record.get("inputs") == _inputs(sequence) and all(
+            (self.folder / name).exists() for name in record["files"]
+        )
+
+    def timing(self, sequence: Sequence) -> Timing | None:
+        record = _read_json(self._record(sequence))
+        return Timing(record["seconds"], record["frames"]) if record else None
+
+    def forget(self, sequence: Sequence) -> None:
+        """Remove a sequence's results, so that they cannot pass for those of a later run that fails."""
+        names = _read_json(self._record(sequence)).get("files", [])
+        self._record(sequence).unlink(missing_ok=True)
+        for file in (self.folder / name for name in names):
+            if self.folder.resolve() in file.resolve().parents:
+                file.unlink(missing_ok=True)
+
+    def save(self, sequence: Sequence, files: Files, timing: Timing) -> None:
+        for name, content in files.items():
+            write_whole(self.folder / name, content)
+        record = {"version": VERSION, "inputs": _inputs(sequence), "files": list(files), **timing._asdict()}
+        _write_json(self._record(sequence), record)
+
+    def _record(self, sequence: Sequence) -> Path:
+        return self.folder / "records" / f"{sequence.name}.json"
+
+
+def dataset_folder(parent: Path, dataset: Dataset) -> Path:
+    """Named after the dataset, with a suffix if another of that name is already there."""
+    root = str(dataset.root.resolve())
+    plain = parent / dataset.name
+    taken = _read_json(plain / RUN_FILE).get("dataset", root) != root
+    return plain.with_name(f"{plain.name}-{digest(root)[:6]}") if taken else plain
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption leaves the old file or the new one, never half of one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def _inputs(sequence: Sequence) -> str:
+    """Changes when the frames or the truth do."""
+    source = sorted(sequence.source.iterdir()) if sequence.source.is_dir() else [sequence.source]
+    stamps = [
+        (file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in source + sequence.frames.files
+    ]
+    return digest([stamps, sequence.visible.tolist(), sequence.anchors is not None and sequence.anchors.tolist()])
+
+
+def _write_json(path: Path, value: dict[str, Any]) -> None:
+    write_whole(path, json.dumps(value, indent=2, default=str).encode() + b"\n")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        value = json.loads(path.read_bytes())
+    except ValueError:
+        value = None
+    if not isinstance(value, dict) or value.get("version") != VERSION:
+        raise InputError(f"{path}: damaged, or written by another version of keepsight; delete it to run again")
+    return value
