@@ -4,5 +4,6 @@ from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.loading import create
 from keepsight.trackers.base import Result, Tracker
+from keepsight.tracking.api import FrameResult, track
 
-__all__ = ["Box", "InputError", "KeepsightError", "Result", "Tracker", "create"]
+__all__ = ["Box", "FrameResult", "InputError", "KeepsightError", "Result", "Tracker", "create", "track"]

@@ -32,12 +32,15 @@ class Row(NamedTuple):
     line: int  # counted from 1
     region: Floats  # (4,) as x, y, w, h, or a polygon (8,); all NaN for a row of empty cells
     label: str | None = None
+    frame: int | None = None
+    empty: bool = False  # nothing but separators
 
 
 class _Columns(NamedTuple):
     count: int
     region: list[int]
     label: int | None
+    frame: int | None
 
 
 def parse_region(text: str, box_format: BoxFormat = "xywh") -> Floats:
@@ -58,7 +61,7 @@ def parse_box(text: str, box_format: BoxFormat = "xywh") -> Box:
 
 def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> Floats:
     """Ground truth, a row a frame: boxes (n, 4), or polygons (n, 8) if any row is one. NaN where the target is absent."""
-    regions = [row.region if _has_area(row.region) else None for row in read_rows(path, box_format)]
+    regions = [row.region if has_area(row.region) else None for row in read_rows(path, box_format)]
     width = max((len(region) for region in regions if region is not None), default=4)
     table = np.full((len(regions), width), np.nan)
     for place, region in enumerate(regions):
@@ -76,9 +79,9 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> l
             continue
         try:
             if not line.strip(' \t,;"'):
-                rows += [Row(number, np.full(4, np.nan))] if rows else []
+                rows += [Row(number, np.full(4, np.nan), empty=True)] if rows else []
             elif columns is not None:
-                rows.append(Row(number, *_named_row(line, columns, box_format)))
+                rows.append(_named_row(number, line, columns, box_format))
             elif not rows and _is_heading(line):
                 columns, headed = _find_columns(line, box_format), True
             else:
@@ -108,7 +111,10 @@ def _loose_cells(text: str) -> list[str]:
 def _table_cells(line: str, count: int | None = None) -> list[str]:
     """Cells of a table whose labels may hold spaces and quoted separators."""
     for delimiter in "\t;,":
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"{_quoted(line)} is not a row of a table") from error
         if len(cells) >= (count or 4):
             return [cell.strip() for cell in cells]
     return _loose_cells(line)
@@ -131,7 +137,7 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
         return found if len(found) == len(patterns) else []
 
     if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[box_format]):
-        return _Columns(len(names), region, place(_LABEL_COLUMN))
+        return _Columns(len(names), region, place(_LABEL_COLUMN), place("frame"))
     for other, patterns in _BOX_COLUMNS.items():
         if places(patterns):
             raise InputError(f"the header {_quoted(line)} calls for --box-format {other}")
@@ -140,15 +146,16 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
     return None
 
 
-def _named_row(line: str, columns: _Columns, box_format: BoxFormat) -> tuple[Floats, str | None]:
+def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat) -> Row:
     if columns.region == list(range(columns.count)):
-        return parse_region(line, box_format), None
+        return Row(number, parse_region(line, box_format))
     cells = _table_cells(line, columns.count)
     if len(cells) < columns.count or any(cells[columns.count :]):
         raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.count}")
     label = None if columns.label is None else from_cell(cells[columns.label]) or None
+    frame = int(cells[columns.frame]) if columns.frame is not None and cells[columns.frame].isdecimal() else None
     numbers = [cells[place] for place in columns.region]
-    return _region(numbers if any(numbers) else ["nan"], box_format, line), label
+    return Row(number, _region(numbers if any(numbers) else ["nan"], box_format, line), label, frame)
 
 
 def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
@@ -165,7 +172,7 @@ def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
     return np.array(Box.from_xyxy(*numbers) if box_format == "xyxy" and len(numbers) == 4 else numbers)
 
 
-def _has_area(region: Floats) -> bool:
+def has_area(region: Floats) -> bool:
     return bool(np.isfinite(region).all()) and min(region[2:] if len(region) == 4 else Box.around(region)[2:]) > 0
 
 

@@ -2,15 +2,17 @@
 
 import re
 
-# Leading apostrophes are part of the pattern, so that text which already has one comes back unchanged.
-_FORMULA = re.compile(r"'*(\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n])")
+# Spreadsheets in many countries split a line at semicolons, so a cell may also begin after one.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+# Apostrophes are passed over, so that text which already has one comes back unchanged.
+_FORMULA_AHEAD = r"""(?=[\s'"]*[-=+@\uff0d\uff1d\uff0b\uff20])"""
 
 
 def to_cell(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would otherwise compute it."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    """The text, with an apostrophe wherever a spreadsheet would otherwise start to compute."""
+    return re.sub(_CELL_START + _FORMULA_AHEAD, "'", text)
 
 
 def from_cell(cell: str) -> str:
     """The inverse of `to_cell`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return re.sub(f"{_CELL_START}'{_FORMULA_AHEAD}", "", cell)

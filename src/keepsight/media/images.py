@@ -44,7 +44,11 @@ def write_labels(path: str | os.PathLike[str], labels: Array, colors: Array) -> 
     encoder.height, encoder.width = labels.shape
     encoder.pix_fmt, encoder.time_base = "pal8", Fraction(1)
     frame = av.VideoFrame.from_ndarray((labels, palette), "pal8")  # type: ignore[arg-type]
-    Path(path).write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None))))
+    try:
+        Path(path).write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode(None))))
+    except OSError as error:
+        error.filename = str(path)
+        raise
 
 
 def list_images(folder: str | os.PathLike[str]) -> list[Path]:

@@ -13,6 +13,7 @@ from keepsight.media import containers
 from keepsight.media.decoding import VideoReader
 from keepsight.media.folders import FolderReader
 from keepsight.media.frames import DEFAULT_RATE, Frame, Playback, Reader
+from keepsight.media.images import list_images
 from keepsight.media.threads import ReadAhead
 
 Location: TypeAlias = str | os.PathLike[str] | int
@@ -84,12 +85,20 @@ def open_source(
     """
     if start < 0 or (end is not None and end < start):
         raise InputError(f"frames count from 0, and the end cannot be before the start; got start {start}, end {end}")
-    if fps is not None and not (str(source) and Path(str(source)).is_dir()):
+    if fps is not None and not os.path.isdir(str(source)):  # noqa: PTH112
         raise InputError("a frame rate can be given only for a folder of frames; other sources have their own times")
     if fps is not None and not 0.001 <= fps <= 1e6:
         raise InputError(f"the frame rate must be from 0.001 to 1000000, not {fps:g}")
     rate = DEFAULT_RATE if fps is None else Fraction(fps).limit_denominator(1001)
     return Source(_open_reader(source, rate), start, end, ahead)
+
+
+def source_paths(source: str | os.PathLike[str]) -> list[Path]:
+    """The files and the folder that a source is made of, which no output may replace."""
+    path = Path(source)
+    if containers.url_scheme(str(source)) or not path.exists():
+        return []
+    return [path, *list_images(path)] if path.is_dir() else [path]
 
 
 def _open_reader(source: Location, folder_rate: Fraction) -> Reader:

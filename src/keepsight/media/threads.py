@@ -75,8 +75,10 @@ class ReadAhead(Generic[Item]):
 class WriteBehind(Generic[Item]):
     """Calls `write` on items in a thread, in order and at most `depth` behind. A later call raises its error."""
 
-    def __init__(self, write: Callable[[Item], object], depth: int = 2) -> None:
-        self._write, self._depth = write, depth
+    def __init__(
+        self, write: Callable[[Item], object], finish: Callable[[], object] | None = None, depth: int = 2
+    ) -> None:
+        self._write, self._finish, self._depth = write, finish, depth
         self._pending: deque[Future[object]] = deque()
         self._worker = ThreadPoolExecutor(1, "keepsight-write")
 
@@ -86,7 +88,9 @@ class WriteBehind(Generic[Item]):
             self._pending.popleft().result()
 
     def close(self) -> None:
-        """Wait until everything has been written."""
+        """Wait until everything has been written. `finish` runs in the thread too, where Ctrl-C cannot cut it short."""
+        if self._finish is not None:
+            self._pending.append(self._worker.submit(self._finish))
         self._worker.shutdown()
         while self._pending:
             self._pending.popleft().result()

@@ -1,0 +1,46 @@
+"""Checks on where a command will write, made before anything is created."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from keepsight.errors import InputError
+
+
+def check_destinations(
+    files: Sequence[Path], *, inputs: Iterable[Path], overwrite: bool, folders: Sequence[Path] = ()
+) -> None:
+    """Refuse outputs that are inputs, that coincide, that cannot be written, or that exist without `overwrite`.
+
+    Links are seen through.
+    """
+    outputs = [*folders, *files]
+    seen: dict[object, Path] = {}
+    for path in outputs:
+        if (identity := _identity(path)) in seen:
+            raise InputError(f"{path}: is the same as another output, {seen[identity]}")
+        seen[identity] = path
+    for path in inputs:
+        if output := seen.get(_identity(path)):
+            raise InputError(f"{output}: is the input {path}; an input is never replaced")
+    for path in outputs:
+        _check_writable(path, as_folder=path in folders)
+        # Devices and pipes, such as /dev/null, exist but hold nothing to lose.
+        if path.is_file() and not overwrite:
+            raise InputError(f"{path}: already exists; pass --overwrite to replace it")
+
+
+def _identity(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def _check_writable(path: Path, *, as_folder: bool) -> None:
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if nearest.is_dir() != (as_folder or nearest != path):
+        raise InputError(f"{nearest}: is {'' if nearest.is_dir() else 'not '}a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest}: no permission to write")

@@ -1,0 +1,110 @@
+"""Our CSV of tracks: a header, then one row per frame and target."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from keepsight.arrays import Floats
+from keepsight.errors import InputError
+from keepsight.formats.spreadsheet import from_cell, to_cell
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.polygons import box_corners
+
+COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
+CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
+_FLAGS = {"1": True, "0": False, "true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class TrackRow:
+    frame: int
+    time: float  # seconds
+    target: str
+    box: Box
+    score: float
+    visible: bool
+    polygon: Floats | None = None  # (4, 2)
+
+
+class TrackWriter:
+    """Writes the header at once, and flushes each batch of rows. With `rotated`, rows have four corners too."""
+
+    def __init__(self, file: IO[bytes], *, rotated: bool = False) -> None:
+        self._file, self._rotated = file, rotated
+        self._put([COLUMNS + CORNER_COLUMNS * rotated])
+
+    def write(self, rows: Iterable[TrackRow]) -> None:
+        self._put(map(self._cells, rows))
+
+    def _cells(self, row: TrackRow) -> list[object]:
+        cells = [row.frame, f"{row.time:.6f}", to_cell(row.target), *map(_pixels, row.box)]
+        cells += [f"{row.score:.4f}", int(row.visible)]
+        if self._rotated:
+            cells += map(_pixels, (box_corners(row.box) if row.polygon is None else row.polygon).ravel())
+        return cells
+
+    def _put(self, rows: Iterable[Iterable[object]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        data, written = text.getvalue().encode(errors="replace"), 0
+        try:
+            while written < len(data):
+                written += self._file.write(data[written:])
+            self._file.flush()
+        except OSError as error:
+            if 0 < written < len(data):
+                with suppress(OSError):  # half a row would be read as a wrong box
+                    self._file.truncate(self._file.tell() - written)
+            error.filename = getattr(self._file, "name", None)
+            raise
+
+
+def read_track(path: str | os.PathLike[str]) -> Iterator[TrackRow]:
+    """The rows of a file that `TrackWriter` wrote, also after a spreadsheet has saved it with commas."""
+    try:
+        file = Path(path).open(encoding="utf-8-sig", newline="")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    with file:
+        lines = csv.reader(file)
+        rows = (cells for cells in lines if "".join(cells).strip())
+        try:
+            header = [name.strip().lower() for name in next(rows, [])]
+            if not set(COLUMNS) <= set(header):
+                raise ValueError(f"a track's header has the columns {','.join(COLUMNS)}, with commas between them")
+            for cells in rows:
+                if len(cells) != len(header):
+                    raise ValueError(f"the row has {len(cells)} values, but the header has {len(header)}")
+                yield _parse_row(dict(zip(header, cells, strict=True)))
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        except (ValueError, csv.Error) as error:
+            raise InputError(f"{path}, line {max(lines.line_num, 1)}: {error}") from error
+
+
+def _parse_row(cells: dict[str, str]) -> TrackRow:
+    def number(column: str) -> float:
+        with suppress(ValueError):
+            if np.isfinite(value := float(cells[column])):
+                return value
+        raise ValueError(f"{column} is {cells[column]!r}, not a number")
+
+    if (frame := number("frame")) < 0 or not frame.is_integer():
+        raise ValueError(f"frame is {cells['frame']!r}, not a whole number from 0")
+    if (visible := _FLAGS.get(cells["visible"].strip().lower())) is None:
+        raise ValueError(f"visible is {cells['visible']!r}, not 1 or 0")
+    rotated = all(cells.get(column) for column in CORNER_COLUMNS)
+    polygon = np.reshape([number(column) for column in CORNER_COLUMNS], (4, 2)) if rotated else None
+    box = Box(*map(number, "xywh"))
+    return TrackRow(int(frame), number("time"), from_cell(cells["target"]), box, number("score"), visible, polygon)
+
+
+def _pixels(value: float) -> str:
+    return f"{value:z.3f}"

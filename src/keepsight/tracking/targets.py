@@ -1,0 +1,71 @@
+"""What to follow: each target's label, and where it is in the first frame."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keepsight.errors import InputError
+from keepsight.formats.box_text import BoxFormat, Row, has_area, read_rows
+from keepsight.geometry.boxes import Box, iou
+
+BoxRows = Literal["targets", "frames"]
+_MANY_TARGETS = 32
+
+
+@dataclass(frozen=True)
+class Target:
+    region: ArrayLike  # a box, a polygon or a mask, as `Tracker.init` takes them
+    label: str | None = None
+    origin: str | None = None  # the file and line that it came from, for messages
+
+
+def labelled(targets: Sequence[Target], labels: Sequence[str] = ()) -> dict[str, Target]:
+    """The targets by label: the one in `labels`, else their own, else their number from 1."""
+    if labels and len(labels) != len(targets):
+        raise InputError(f"there are {len(targets)} targets and {len(labels)} labels; give one label for each")
+    named: dict[str, Target] = {}
+    for number, target in enumerate(targets, 1):
+        label = labels[number - 1] if labels else target.label or str(number)
+        if not label.strip() or any(character in label for character in "\r\n"):
+            raise InputError(f"a label is one line of text; got {label!r}")
+        if label in named:
+            raise InputError(f"two targets have the label {label!r}")
+        named[label] = target
+    return named
+
+
+def read_targets(
+    path: str | os.PathLike[str], *, start: int = 0, box_format: BoxFormat = "xywh", rows_are: BoxRows | None = None
+) -> list[Target]:
+    """The targets that a box file gives for frame `start`.
+
+    Rows are targets, unless they are said to be frames or a column gives their frame. Rows that look like one target's
+    path, as in a ground truth file, are refused until `rows_are` settles it.
+    """
+    rows = read_rows(path, box_format)
+    if rows_are == "frames" and rows[0].frame is None:
+        rows = rows[start : start + 1]
+    elif rows[0].frame is not None:
+        rows = [row for row in rows if row.frame == start]
+    else:
+        rows = [row for row in rows if not row.empty]
+        if rows_are is None and _looks_like_a_path(rows):
+            raise InputError(
+                f"{path}: its {len(rows)} rows may be the frames of one target or as many targets; "
+                "say which with --box-rows frames or --box-rows targets"
+            )
+    if not rows:
+        raise InputError(f"{path}: has no box for frame {start}; frames count from 0")
+    return [Target(row.region, row.label, f"{path}, line {row.line}") for row in rows]
+
+
+def _looks_like_a_path(rows: list[Row]) -> bool:
+    if len(rows) < 2 or len({row.label for row in rows}) == len(rows):
+        return False
+    regions = [row.region for row in rows if has_area(row.region)]
+    boxes = np.reshape([region if len(region) == 4 else Box.around(region) for region in regions], (-1, 4))
+    return len(rows) > _MANY_TARGETS or 2 * (iou(boxes[:-1], boxes[1:]) > 0.5).sum() >= max(len(boxes) - 1, 1)
