@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from keepsight.models.layers.roi_pooling import precise_roi_pool
+from keepsight.models.layers.roi_pooling import RoiPooling, precise_roi_pool, xywh_to_xyxy
 
 FEATURES = torch.randn(2, 3, 5, 7, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
 
@@ -44,3 +44,12 @@ def test_a_box_without_area_gives_zeros(box):
     pooled.sum().backward()
     assert not pooled.any()
     assert not boxes.grad.any()
+
+
+@given(st.floats(-20, 50), st.floats(-20, 35), st.floats(1, 60), st.floats(1, 60), st.integers(1, 5))
+def test_the_spelt_out_gradient_is_autograds(x, y, w, h, bins):
+    boxes = torch.tensor([[[x, y, w, h], [8, 16, 24, 8]]] * 2, dtype=torch.float64, requires_grad=True)
+    pooling = RoiPooling(FEATURES, xywh_to_xyxy(boxes), bins, 1 / 8)
+    upstream = torch.randn(pooling.pooled.shape, dtype=torch.float64, generator=torch.Generator().manual_seed(1))
+    (expected,) = torch.autograd.grad(pooling.pooled, boxes, upstream)
+    torch.testing.assert_close(pooling.box_gradient(upstream), expected)

@@ -1,0 +1,67 @@
+"""The patches of ATOM and DiMP: floating point, with the frame's border repeated. Points count in pixel indices."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from keepsight.arrays import Array, Floats, Image
+from keepsight.geometry.boxes import Box
+
+
+class Patch(NamedTuple):
+    pixels: Floats  # (size, size, 3) float32, from 0 to 255
+    low: Floats  # x and y of its first pixel in the frame, as the authors' code reckons them
+    high: Floats  # the same, just past its last pixel
+
+
+class PatchView(NamedTuple):
+    """How a tracker converts between the frame and a patch. It need not be quite where the patch was cut."""
+
+    centre: Floats  # (2,), in the frame
+    scale: float  # frame pixels for each patch pixel
+    size: int
+
+    def to_patch(self, box: Box) -> Box:
+        centre = (index_centre(box) - self.centre) / self.scale + self.size / 2
+        return Box.from_centre(*centre, box.w / self.scale, box.h / self.scale)
+
+    def to_frame(self, box: Box) -> Box:
+        """As in the authors' code, this is not quite the inverse of `to_patch`: it adds half a patch pixel."""
+        centre = np.subtract(box.centre, (self.size - 1) / 2) * self.scale + self.centre
+        return box_at(centre, box.w * self.scale, box.h * self.scale)
+
+
+def index_centre(box: Box) -> Floats:
+    """The box's centre, counted so that the middle of the first pixel is 0."""
+    return np.subtract(box.centre, 0.5)
+
+
+def box_at(centre: Floats, w: float, h: float) -> Box:
+    """The inverse of `index_centre`."""
+    return Box.from_centre(*centre + 0.5, w, h)
+
+
+def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
+    """About `side` pixels around `point` (x, y), resized to `size`. A large window is first thinned to every nth pixel.
+
+    The `integer` variant is that of the published results; the other is the authors' code since May 2022.
+    """
+    stride = max(1, int(side / size - 0.1))
+    middle, phase = np.divmod(np.trunc(point).astype(int), stride)
+    count = max(2, round(side / stride))
+    before, after = ((count - 1) // 2, count // 2) if integer else ((count - 1) / 2, count / 2)
+    low, high = middle - before, middle + after + 1
+    pixels = frame[min(phase[1], frame.shape[0] - 1) :: stride, min(phase[0], frame.shape[1] - 1) :: stride]
+    columns, rows = (
+        np.arange(int(start), int(stop)).clip(0, length - 1)
+        for start, stop, length in zip(low, high, pixels.shape[1::-1], strict=True)
+    )
+    resized = cv2.resize(_picked(pixels, rows, columns).astype(np.float32), (size, size))
+    return Patch(resized, low * stride, high * stride)
+
+
+def _picked(pixels: Image, rows: Array, columns: Array) -> Image:
+    """Slicing first keeps the cost from growing with the frame."""
+    inside = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return inside.take(columns - columns[0], 1).take(rows - rows[0], 0)

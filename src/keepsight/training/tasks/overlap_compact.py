@@ -1,0 +1,92 @@
+"""Training an overlap network in minutes on a CPU: small staged views, each of which passes the backbone only once."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import PositiveInt
+from torch import Tensor
+
+from keepsight.configs.online_filters import AtomConfig
+from keepsight.geometry.boxes import Box
+from keepsight.models.atom import AtomModel
+from keepsight.training.data.library import Library
+from keepsight.training.data.proposals import Measure, draw_proposals
+from keepsight.training.data.scenes import Scene, Staging
+from keepsight.training.objectives.overlap import OverlapObjective, OverlapSample
+from keepsight.training.tasks import Task
+
+VIEWS = 3
+CENTRE_JITTER = 10.0  # pixels, enough to put the target anywhere within a cell
+SCALE_JITTER = 0.17  # deviation of the log
+
+
+@dataclass(frozen=True)
+class CompactOverlapSettings:
+    model: AtomConfig = field(default_factory=AtomConfig)
+    measure: Measure = "iou"
+    scenes: PositiveInt = 5000  # kept in memory as features, 0.46 MB each at the default size
+    view_size: PositiveInt = 160  # the middle of a search patch, which is all that proposals reach
+    proposals: PositiveInt = 24
+    staging: Staging = field(default_factory=partial(Staging, absent=0.0, occluded=0.12))
+
+
+class EncodedScene(NamedTuple):
+    fine: Tensor  # (views, rows, columns, channels)
+    coarse: Tensor
+    boxes: list[Box]  # in pixels of the views
+
+
+class CompactOverlapTask(Task[CompactOverlapSettings]):
+    settings_type = CompactOverlapSettings
+
+    def __init__(self, settings: CompactOverlapSettings, library: Library) -> None:
+        super().__init__(settings, library)
+        self._scene = cache(self.encode_scene)
+
+    def build_model(self) -> AtomModel:
+        model = AtomModel(self.settings.model)
+        model.load_state_dict(model.pretrained_tensors(), strict=False)
+        model.backbone.requires_grad_(False)
+        self._frozen = {key: value for key, value in model.state_dict().items() if key.startswith("backbone.")}
+        return model
+
+    def objective(self, model: AtomModel) -> OverlapObjective:
+        return OverlapObjective(model)
+
+    def draw(self, rng: Generator) -> OverlapSample:
+        scene, order = self._scene(int(rng.integers(self.settings.scenes))), rng.permutation(VIEWS).tolist()
+        reference, *tests = (scene.boxes[view] for view in order)
+        drawn = [draw_proposals(rng, box, self.settings.proposals, self.settings.measure) for box in tests]
+        proposals, targets = map(torch.stack, zip(*drawn, strict=True))
+        return OverlapSample(scene.fine[order], scene.coarse[order], torch.tensor(reference), proposals, targets)
+
+    @torch.no_grad()
+    def encode_scene(self, number: int) -> EncodedScene:
+        rng, size = np.random.default_rng(number), self.settings.view_size
+        scene = Scene(rng, self.library, self.settings.staging, VIEWS)
+        views = [scene.view(frame, partial(self._aim, rng), size, searched=True) for frame in range(VIEWS)]
+        pixels = self._encoder.normalise(torch.from_numpy(np.stack([view.image for view in views])))
+        fine, coarse = (level.permute(0, 2, 3, 1) for level in self._encoder.backbone(pixels.bfloat16()))
+        return EncodedScene(fine, coarse, [view.box.placed_in(Box(0, 0, size, size)) for view in views])
+
+    @cached_property
+    def _encoder(self) -> AtomModel:
+        with torch.random.fork_rng([]):
+            encoder = AtomModel(self.settings.model).eval()
+        encoder.load_state_dict(self._frozen, strict=False)
+        encoder.backbone.to(torch.bfloat16, memory_format=torch.channels_last)
+        return encoder
+
+    def _aim(self, rng: Generator, box: Box) -> Box:
+        config = self.settings.model
+        pixel = config.search_factor * math.sqrt(box.area) * math.exp(rng.normal(0, SCALE_JITTER)) / config.search_size
+        side = pixel * self.settings.view_size
+        return Box.from_centre(*(box.centre + pixel * rng.uniform(-CENTRE_JITTER, CENTRE_JITTER, 2)), side, side)
+
+
+TASK = CompactOverlapTask

@@ -1,0 +1,20 @@
+"""Settings that make the online-filter trackers cheap enough to run with random weights."""
+
+_SMALL = {
+    "depth": 18,
+    "frozen_backbone": None,
+    "overlap_width": 8,
+    "overlap_hidden_width": 8,
+    "search_size": 64,
+    "blurs": ((1, 2),),
+    "rotations": (10,),
+    "dropout_samples": 1,
+    "memory_size": 11,
+    "update_interval": 2,
+    "random_candidates": 3,
+    "refinement_steps": 2,
+    "first_iterations": 4,
+}
+_ATOM = _SMALL | {"projected_width": 8, "first_steps": 2}
+
+TINY = {"atom": _ATOM, "atom-s": _ATOM, "dimp-18": _SMALL, "dimp-50": _SMALL}
