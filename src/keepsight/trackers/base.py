@@ -1,9 +1,8 @@
 """What all trackers share: the interface, and the checks on what users pass in."""
 
 import copy
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, Self, TypeVar
 
 import cv2
@@ -13,15 +12,18 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.polygons import box_corners
+from keepsight.media.frames import check_size
+from keepsight.segmentation.outliner import Outliner
+from keepsight.trackers.starts import checked_start
 
 State = TypeVar("State")
 Color = Literal["rgb", "bgr"]
-MAX_FRAME_SIDE = 16384
 
 
 @dataclass(frozen=True)
 class Result:
-    """Where the target is in one frame. When it is not `visible`, `box` is the best guess."""
+    """Where the target is in one frame. When it is not `visible`, `box` is the best guess and `mask` is empty."""
 
     box: Box
     score: float  # from 0 to 1
@@ -33,6 +35,9 @@ class Result:
 class Method(ABC, Generic[State]):
     """A tracking algorithm with its network. All that it knows about a target is in the state, which is bounded."""
 
+    # A method whose `step` fills `mask` and `polygon` names its outliner here, so that the first frame gets them too.
+    outliner: Outliner | None = None
+
     @abstractmethod
     def start(self, frame: Image, box: Box) -> State:
         """The state for a new target. The frame is contiguous RGB and the box overlaps it."""
@@ -43,21 +48,38 @@ class Method(ABC, Generic[State]):
 
 
 class Tracker:
-    """Follows one target: call `init` on a first frame, then `update` on each later one."""
+    """Follows one target: call `init` on a first frame, then `update` on each later one.
 
-    def __init__(self, method: Method[State], color: Color = "rgb") -> None:
+    With an `outliner`, results also carry a mask and a rotated box. The upright boxes stay the same.
+    """
+
+    def __init__(self, method: Method[State], color: Color = "rgb", outliner: Outliner | None = None) -> None:
         if color not in ("rgb", "bgr"):
             raise InputError(f'color must be "rgb" or "bgr", not {color!r}')
         self.method, self._color = method, color
+        self.outliner = method.outliner or outliner
         self._state: State | None = None
         self._frame_shape: tuple[int, ...] = ()
 
-    def init(self, frame: Image, box: ArrayLike) -> Result:
-        """Forget any earlier target and follow the one in `box` (x, y, w, h). Returns this frame's result."""
+    def init(self, frame: Image, region: ArrayLike) -> Result:
+        """Forget any earlier target and follow the one in `region`. Returns this frame's result.
+
+        Args:
+            region: a box (x, y, w, h), a polygon of eight numbers or of points (n, 2), or a mask of the frame's size.
+                Tracking starts from the upright box around it.
+        """
         frame = self._as_rgb(frame)
-        start = checked_box(box, width=frame.shape[1], height=frame.shape[0])
-        self._state, self._frame_shape = self.method.start(frame, start), frame.shape
-        return Result(start, 1.0, True)
+        box, polygon, mask = checked_start(region, width=frame.shape[1], height=frame.shape[0])
+        self._state, self._frame_shape = self.method.start(frame, box), frame.shape
+        if self.outliner is None:
+            return Result(box, 1.0, True)
+        if mask is not None:
+            outline = self.outliner.outline_mask(mask, box)
+        elif polygon is not None:
+            outline = self.outliner.outline_polygon(frame, polygon)
+        else:
+            outline = self.outliner.outline(frame, box)
+        return Result(box, 1.0, True, outline.mask, outline.polygon)
 
     def update(self, frame: Image) -> Result:
         """Find the target in the next frame."""
@@ -69,7 +91,15 @@ class Tracker:
             raise InputError(
                 f"this frame is {width}x{height}, but the one given to init was {first_width}x{first_height}"
             )
-        return self.method.step(self._state, frame)
+        result = self.method.step(self._state, frame)
+        if self.outliner is None:
+            return result
+        if not result.visible:
+            return replace(result, mask=np.zeros(frame.shape[:2], bool), polygon=box_corners(result.box))
+        if result.mask is not None:
+            return result
+        outline = self.outliner.outline(frame, result.box)
+        return replace(result, mask=outline.mask, polygon=outline.polygon)
 
     def spawn(self) -> Self:
         """A tracker for another target that shares this one's weights and settings."""
@@ -83,29 +113,9 @@ class Tracker:
             raise InputError(f"{expected}; got {type(frame).__name__}")
         if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)) or not frame.size:
             raise InputError(f"{expected}; got {frame.dtype} of shape {frame.shape}")
-        if max(frame.shape) > MAX_FRAME_SIDE:
-            raise InputError(f"the frame is {frame.shape[1]}x{frame.shape[0]}; the limit is {MAX_FRAME_SIDE} px a side")
+        check_size(frame.shape[1], frame.shape[0], "the frame")
         if frame.shape[2:] in ((), (1,)):
             return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
         if self._color == "bgr":
             return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
         return np.ascontiguousarray(frame[..., :3])
-
-
-def checked_box(values: ArrayLike, *, width: int, height: int) -> Box:
-    """The box, if a target can start from it in a frame of that size."""
-    try:
-        box = Box(*np.asarray(values, np.float64).ravel().tolist())
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a box is four numbers (x, y, w, h); got {values!r}") from error
-    if not all(map(math.isfinite, box)):
-        problem = "is not made of finite numbers"
-    elif min(box.w, box.h) <= 0:
-        problem = "has no area"
-    elif box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:
-        problem = "lies wholly outside the frame"
-    elif max(box.w, box.h) > 4 * max(width, height):
-        problem = "is over four times as large as the frame"
-    else:
-        return box
-    raise InputError(f"box {','.join(f'{value:g}' for value in box)} {problem}; the frame is {width}x{height}")

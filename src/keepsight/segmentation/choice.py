@@ -1,0 +1,39 @@
+"""From a segmenter's name to one that is ready to run."""
+
+from pathlib import Path
+
+from keepsight.configs.segmenter import OutlineConfig, SegmenterConfig
+from keepsight.errors import InputError
+from keepsight.extras import require_extra
+from keepsight.segmentation.base import Segmenter
+from keepsight.segmentation.light import LightSegmenter
+from keepsight.segmentation.outliner import Outliner
+from keepsight.weights.exports import Manifest, is_export
+
+SEGMENTERS = ("light", "sam2")
+LIGHT_WEIGHTS = Path(__file__).parents[1] / "weights" / "shipped" / "segmenter"
+
+
+def open_outliner(segmenter: str = "light", device: str = "cpu", config: OutlineConfig | None = None) -> Outliner:
+    return Outliner(open_segmenter(segmenter, device), config or OutlineConfig())
+
+
+def open_segmenter(name: str, device: str = "cpu") -> Segmenter:
+    """`name` is one of `SEGMENTERS`, or the folder of a light segmenter that `keepsight train` wrote.
+
+    Only SAM 2.1 uses `device`: the light one takes a few milliseconds on the CPU.
+    """
+    if name == "sam2":
+        require_extra("sam", "the sam2 segmenter")
+        from keepsight.segmentation.sam2 import Sam2Segmenter
+
+        return Sam2Segmenter.pretrained(device)
+    folder = LIGHT_WEIGHTS if name == "light" else Path(name)
+    if not is_export(folder):
+        raise InputError(f"no segmenter named {name!r}; choose from {', '.join(SEGMENTERS)}, or give an export folder")
+    manifest = Manifest.read(folder)
+    if manifest.name != "segmenter":
+        raise InputError(f"{folder} is an export of {manifest.name}, not of a segmenter")
+    from keepsight.runtime.openvino import OpenvinoNetwork
+
+    return LightSegmenter(SegmenterConfig(**manifest.config), OpenvinoNetwork(folder))
