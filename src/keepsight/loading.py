@@ -4,7 +4,7 @@ import dataclasses
 import os
 import pkgutil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
@@ -13,7 +13,10 @@ from keepsight.registry import DEFAULT_TRACKER, TRACKERS, find_entry
 from keepsight.registry.entry import Entry
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Color, Tracker
-from keepsight.weights.exports import Manifest, is_export
+from keepsight.weights.exports import Manifest, is_export, weights_file
+
+if TYPE_CHECKING:
+    from keepsight.models.base import Model
 
 SHIPPED = Path(__file__).parent / "weights" / "shipped"
 
@@ -75,7 +78,10 @@ def _load(
     config = configured(entry, exported | settings)
     fits_export = bool(exported) and network_settings(config) == network_settings(configured(entry, exported))
     if runtime == "torch" or (runtime is None and not (fits_export and device == "cpu")):
-        return config, _open_network(entry, config, path, device, precision)
+        model = load_model(entry, config, path)
+        from keepsight.runtime.pytorch import TorchNetwork
+
+        return config, TorchNetwork(model, device, precision or "float32")
     if not fits_export or device != "cpu":
         raise InputError("OpenVINO runs an export on the CPU, with the settings that it was exported with")
     from keepsight.runtime.openvino import OpenvinoNetwork
@@ -101,12 +107,16 @@ def weights_path(entry: Entry, weights: str | os.PathLike[str] | None) -> Path:
     return SHIPPED / entry.shipped
 
 
-def _open_network(entry: Entry, config: Any, path: Path, device: str, precision: str | None) -> Network:
+def load_model(entry: Entry, config: Any, path: Path) -> "Model":
+    """The PyTorch model, filled from a weights file or folder.
+
+    Tensors that the model downloads by name may be missing from the file, if its key map calls them optional.
+    """
     require_extra("torch", entry.name)
-    from keepsight.runtime.pytorch import TorchNetwork
     from keepsight.weights.checkpoints import Candidate, load_weights
 
     model = entry.build_model(config)
+    model.load_state_dict(model.pretrained_tensors(), strict=False)
     candidates = [Candidate(each.name, each.build_model, each.key_map) for each in TRACKERS.values() if each.model]
-    load_weights(model, path / "weights.safetensors" if path.is_dir() else path, entry.key_map, candidates)
-    return TorchNetwork(model, device, precision or "float32")
+    load_weights(model, weights_file(path), entry.key_map, candidates)
+    return model.eval()

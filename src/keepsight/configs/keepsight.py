@@ -14,12 +14,20 @@ class KeepsightConfig:
     heads: int = 6
     depth: int = 8
     solo_depth: int = 3  # the first blocks see each image alone, and are not trained
-    head_width: int = 96
+    head_width: int = 80
+    mask_parts: int = 4  # a coarse mask, with this many parts along each side of a cell, shows the head the edges
     template_size: int = 98
     template_factor: float = tracking_setting(2.0)
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
+    update_interval: int = tracking_setting(5)  # frames between new templates, at least
+    update_score: float = tracking_setting(0.5)  # a frame must score this to become a template
+    visible_score: float = tracking_setting(0.25)
+    recovery_score: float = tracking_setting(0.6)  # a lost target must score this to be accepted elsewhere
+    motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
+    momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
+    size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box
 
     @property
     def template_cells(self) -> int:

@@ -15,7 +15,8 @@ from keepsight.models.heads.edges import EdgeHead
 from keepsight.models.layers.pixels import NormalisePixels
 from keepsight.models.layers.vit_block import KeysValues
 
-MATCH_GAIN = 4.0  # brings differences between cosines to the scale of the other features
+EVIDENCE_GAIN = 4.0  # brings cosines and mask shares to the scale of the other features
+MASK_PRIOR_LOGIT = -2.5
 
 
 class KeepsightModel(Model):
@@ -34,7 +35,8 @@ class KeepsightModel(Model):
         self.carry_gate = nn.Parameter(torch.full((width,), 0.01))
         self.norm = nn.LayerNorm(width, eps=1e-6)
         self.presence = nn.Linear(width, 1)
-        self.head = EdgeHead(width + 5, config.head_width)
+        self.mask = nn.Linear(width, config.mask_parts**2)
+        self.head = EdgeHead(width + 5 + config.mask_parts**2, config.head_width)
         nn.init.zeros_(self.presence.weight)
         self.backbone.requires_grad_(False)
         self.backbone.blocks[config.solo_depth :].requires_grad_(True)
@@ -58,7 +60,7 @@ class KeepsightModel(Model):
         }
         return {
             "template": Graph(template, ("features", *cache)),
-            "search": Graph(search, ("logits", "edges", "token")),
+            "search": Graph(search, ("logits", "edges", "token", "mask")),
         }
 
     def template(self, image: Tensor, coverage: Tensor, recent: Tensor) -> tuple[Tensor, ...]:
@@ -84,7 +86,7 @@ class KeepsightModel(Model):
 
     def search(
         self, image: Tensor, carried: Tensor, coverage: Tensor, *memory: Tensor, origin: tuple[int, int] = (0, 0)
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Look for the target.
 
         Args:
@@ -95,7 +97,8 @@ class KeepsightModel(Model):
             origin: row and column of the first cell, where training shows only a part of the search window.
 
         Returns:
-            Logits (batch, n, n), edge distances in cells (batch, n, n, 4) and the next temporal token.
+            Logits (batch, n, n), edge distances in cells (batch, n, n, 4), the next temporal token,
+            and the logits of a coarse mask (batch, n * parts, n * parts).
         """
         cells = image.shape[1] // self.config.patch
         row, column = origin
@@ -108,8 +111,13 @@ class KeepsightModel(Model):
         tokens = self.norm(tokens)
         token, features = tokens[:, 0], tokens[:, 1:]
         matches = self._matches(features, token, template_features, coverage)
-        logits, edges = self.head(torch.cat([features, matches], -1).transpose(1, 2).unflatten(2, (cells, cells)))
-        return logits + self.presence(token)[..., None], edges, token
+        mask = self.mask(features) + MASK_PRIOR_LOGIT
+        grid = (cells, cells)
+        logits, edges = self.head(
+            torch.cat([features, matches, EVIDENCE_GAIN * mask.sigmoid()], -1).mT.unflatten(2, grid)
+        )
+        mask = functional.pixel_shuffle(mask.mT.unflatten(2, grid), self.config.mask_parts)[:, 0]
+        return logits + self.presence(token)[..., None], edges, token, mask
 
     def _alone(self, image: Tensor, position: Tensor) -> Tensor:
         tokens = self.backbone.embed(self.normalise(image), position)
@@ -126,4 +134,4 @@ class KeepsightModel(Model):
         for penalty in (1 - coverage[:, None], coverage[:, None]):
             penalised = cosines - penalty
             matches += [penalised[..., :first].amax(-1, keepdim=True), penalised[..., first:].amax(-1, keepdim=True)]
-        return MATCH_GAIN * (torch.cat(matches, -1) - 0.5)
+        return EVIDENCE_GAIN * (torch.cat(matches, -1) - 0.5)

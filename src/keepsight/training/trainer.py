@@ -22,6 +22,7 @@ from keepsight.training.data.sources import read_subjects
 from keepsight.training.recipe import Recipe, Schedule
 from keepsight.training.tasks import Task, find_task
 from keepsight.weights.checkpoints import load_weights
+from keepsight.weights.exports import weights_file
 
 CHECKPOINT_VERSION = 1
 
@@ -43,7 +44,7 @@ def train(recipe: Recipe[Any], data: Path, run: Path) -> Path:
     torch.manual_seed(recipe.seed)
     model = task.build_model()
     if recipe.start_from is not None:
-        load_weights(model, Path(recipe.start_from))
+        load_weights(model, weights_file(Path(recipe.start_from)))
     accelerator = Accelerator(mixed_precision=recipe.precision, log_with="tensorboard", project_dir=str(run))
     _fit(task, model, recipe, accelerator, run / "checkpoint.pt")
     weights = run / "weights"

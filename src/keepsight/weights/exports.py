@@ -47,5 +47,14 @@ def is_export(path: Path) -> bool:
     return (path / MANIFEST_FILE).is_file()
 
 
+def weights_file(path: Path) -> Path:
+    """The file of tensors that `path` stands for: itself, or the one in a folder of weights."""
+    if not path.is_dir():
+        return path
+    if not (path / WEIGHTS_FILE).is_file():
+        raise InputError(f"{path} is not a folder of weights: it has no {WEIGHTS_FILE}")
+    return path / WEIGHTS_FILE
+
+
 def graph_file(folder: Path, graph: str, *, int8: bool = False) -> Path:
     return folder / (f"{graph}.int8.onnx" if int8 else f"{graph}.onnx")

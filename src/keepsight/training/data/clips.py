@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from keepsight.arrays import Image
 from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.windows import window_around
@@ -32,6 +34,7 @@ class Clip(NamedTuple):
     searches: Tensor  # (searches, size, size, 3) bytes
     boxes: Tensor  # (searches, 4): left, top, right, bottom in cells
     visible: Tensor  # (searches,) bool
+    masks: Tensor  # (searches, m, m): the target's share of each part of a cell, or -1 where only its box is known
 
 
 def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampling: ClipSampling) -> Clip:
@@ -60,7 +63,14 @@ def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampl
         torch.from_numpy(np.stack([view.image for view in views])),
         cells * torch.tensor([view.box.xyxy for view in views], dtype=torch.float32),
         torch.tensor([view.visible for view in views]),
+        torch.stack([_mask_label(view.mask, cells * config.mask_parts) for view in views]),
     )
+
+
+def _mask_label(mask: Image | None, side: int) -> Tensor:
+    if mask is None:
+        return torch.full((side, side), -1.0)
+    return torch.from_numpy(cv2.resize(mask, (side, side), interpolation=cv2.INTER_AREA)) / 255
 
 
 def _jittered(rng: Generator, box: Box, *, shift: float, scale: float, aspect: float) -> Box:

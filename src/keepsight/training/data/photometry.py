@@ -49,8 +49,14 @@ class Camera:
         resolution = math.exp(rng.uniform(math.log(0.25), 0)) if target_side > 45 and rng.random() < 0.55 else 1.0
         return cls(colours, resolution, int(rng.integers(35, 92)) if rng.random() < 0.5 else None)
 
-    def shoot(self, rng: Generator, image: Image) -> Image:
+    def shoot(self, rng: Generator, image: Image, relight: float = 0.0) -> Image:
+        """The image as this camera records it, in a light whose colour is changed with the strength `relight`."""
         size = len(image)
+        if rng.random() < 0.3:
+            shade = cv2.resize(np.exp(rng.normal(0, 0.25, (5, 5))), (size, size), interpolation=cv2.INTER_CUBIC)
+            image = cv2.convertScaleAbs(image * shade[..., None].astype(np.float32))
+        if rng.random() < 0.5:
+            image = cv2.transform(image, random_colours(rng, relight))
         image = cv2.transform(cv2.transform(image, self.colours), _random_light(rng))
         if rng.random() < 0.1:
             image = cv2.filter2D(image, -1, motion_blur(rng, rng.uniform(2, 10)))

@@ -11,10 +11,11 @@ from numpy.random import Generator
 
 from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.windows import PADDING_COLOUR
 from keepsight.training.data.library import Library
 from keepsight.training.data.photometry import Camera, motion_blur, random_colours
-from keepsight.training.data.specimens import Specimen, mask_outline, rounded_outline
+from keepsight.training.data.specimens import Specimen, mask_outline, pyramid, rounded_outline
 from keepsight.training.data.warps import Warp, random_linear
 
 MIN_VISIBLE_SHARE = 0.25  # a target with less of itself in view counts as absent
@@ -36,6 +37,7 @@ class View(NamedTuple):
     image: Image
     box: Box  # in fractions of the image
     visible: bool
+    mask: Image | None  # (size, size) bytes, 255 where the target shows; None where only its box is known
 
 
 class Extra(NamedTuple):
@@ -57,10 +59,10 @@ class Scene:
         subject, self._specimens = library.clip(rng, frames)
         self._still = len(subject.sightings) == 1
         masked = all(specimen.alpha is not None for specimen in self._specimens)
-        self._outlines = [specimen.outline for specimen in self._specimens]
+        self._targets = self._specimens
         if self._still and rng.random() < staging.part:
-            self._outlines = [_random_part(rng, self._specimens[0])] * frames
-        target_side = math.sqrt(Box.around(self._outlines[0]).area)
+            self._targets = [_random_part(rng, self._specimens[0])] * frames
+        target_side = math.sqrt(Box.around(self._targets[0].outline).area)
         # A target that fills its picture would be found by the padding around it.
         fills_picture = 2.5 * target_side > min(self._specimens[0].picture[0].shape[:2])
         pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
@@ -77,14 +79,16 @@ class Scene:
 
     def view(self, frame: int, aim: Callable[[Box], Box], size: int, *, searched: bool) -> View:
         """Draw a frame through the window that `aim` chooses for the target's box. Only a searched one may lack it."""
-        rng, specimen, staging = self._rng, self._specimens[frame], self._staging
-        warp = Warp.random(rng, self._outlines[frame], self._poses[frame], self._bend)
-        box = Box.around(warp.points(self._outlines[frame]))
+        rng, staging, specimen, target = self._rng, self._staging, self._specimens[frame], self._targets[frame]
+        warp = Warp.random(rng, target.outline, self._poses[frame], self._bend)
+        box = Box.around(warp.points(target.outline))
         window = aim(box)
         absent = searched and rng.random() < staging.absent
         gone = absent and rng.random() < (0.6 if self._backdrop is not None else 0.25)
         if self._backdrop is not None:
             image = self._draw_backdrop(self._backdrop, frame, window, size)
+        elif gone and rng.random() < 0.25:
+            image = np.full((size, size, 3), rng.choice([0, rng.integers(256)]), np.uint8)
         elif gone:
             image = self._draw_backdrop(self._library.cutout(rng).picture, frame, window, size)
         else:
@@ -104,10 +108,13 @@ class Scene:
             cover = np.maximum(cover, self._draw_screen(image, relative.scaled(*rng.uniform(1.0, 1.8, 2)), window))
         elif frame > 0 and rng.random() < staging.occluded * (1 if searched else 0.4):
             cover = np.maximum(cover, self._draw_occluder(image, box, window))
-        image = self._camera.shoot(rng, image)
+        image = self._camera.shoot(rng, image, relight=0.2 if frame == 0 else 0.04)
         if self._backdrop is not None and rng.random() < 0.15:
             _cut_at_frame_edge(rng, image, relative)
-        return View(image, relative, not gone and _visible_share(relative, cover) >= MIN_VISIBLE_SHARE)
+        if gone or _visible_share(relative, cover) < MIN_VISIBLE_SHARE:
+            return View(image, relative, False, np.zeros_like(cover))
+        mask = None if target.alpha is None else np.minimum(warp.draw(target.alpha, window, size), ~cover)
+        return View(image, relative, True, mask)
 
     def _random_extra(self, kind: str, target_pose: Floats, masked: bool) -> Extra:
         rng = self._rng
@@ -118,7 +125,7 @@ class Scene:
         elif masked and (not kind or rng.random() < 0.5):
             specimen, colours = self._specimens[rng.integers(len(self._specimens))], random_colours(rng, 0.7)
             pose = pose @ target_pose
-            scale *= math.sqrt(Box.around(specimen.outline).area / Box.around(self._outlines[0]).area)
+            scale *= math.sqrt(Box.around(specimen.outline).area / Box.around(self._targets[0].outline).area)
         else:
             specimen = self._library.cutout(rng, kind, other_than=self._specimens[0])
         place = _random_direction(rng) * rng.uniform(0.7, 1.8) * max(1.0, 0.7 * scale)
@@ -154,7 +161,7 @@ class Scene:
         """Cover `area`, in fractions of the image, with a plain colour or a piece of another picture."""
         rng, size = self._rng, len(image)
         alpha = np.zeros((size, size), np.uint8)
-        corners = rounded_outline(area.scaled(1.15, 1.15)) if rng.random() < 0.5 else _corners(area)
+        corners = rounded_outline(area.scaled(1.15, 1.15)) if rng.random() < 0.5 else box_corners(area)
         cv2.fillConvexPoly(alpha, np.round(corners * size).astype(np.int32), (255,))
         if rng.random() < 0.25:
             screen = np.full_like(image, np.clip(rng.uniform(0, 255) + rng.normal(0, 20, 3), 0, 255))
@@ -179,21 +186,16 @@ def _blend(image: Image, layer: Image, alpha: Image) -> None:
     image[:] = cv2.blendLinear(layer, image, weight, 1 - weight)
 
 
-def _corners(box: Box) -> Floats:
-    left, top, right, bottom = box.xyxy
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-
-
 def _random_direction(rng: Generator) -> Floats:
     angle = rng.uniform(0, 2 * math.pi)
     return np.array([math.cos(angle), math.sin(angle)])
 
 
-def _random_part(rng: Generator, specimen: Specimen) -> Floats:
-    """The outline of a piece of the object, often its top, where a head would be."""
+def _random_part(rng: Generator, specimen: Specimen) -> Specimen:
+    """A piece of the object, often its top, where a head would be."""
     whole = Box.around(specimen.outline)
     if specimen.alpha is None or min(whole.w, whole.h) < 40:
-        return specimen.outline
+        return specimen
     rows, columns = np.nonzero(specimen.alpha[0][::2, ::2])
     side = math.sqrt(4 * len(rows)) * rng.uniform(0.3, 0.6)
     w, h = side * np.exp(rng.normal(0, 0.2, 2))
@@ -205,7 +207,9 @@ def _random_part(rng: Generator, specimen: Specimen) -> Floats:
     piece = np.zeros_like(specimen.alpha[0])
     cv2.fillConvexPoly(piece, rounded_outline(Box.from_centre(x, y, w, h)).round().astype(np.int32), (255,))
     piece &= specimen.alpha[0]
-    return mask_outline(piece) if cv2.countNonZero(piece) >= 150 else specimen.outline
+    return (
+        Specimen(specimen.picture, pyramid(piece), mask_outline(piece)) if cv2.countNonZero(piece) >= 150 else specimen
+    )
 
 
 def _cut_at_frame_edge(rng: Generator, image: Image, target: Box) -> None:

@@ -1,65 +1,71 @@
-"""Readers of training data."""
+"""From a folder of training data, in any layout that the dataset readers know, to its subjects."""
 
-import json
-from functools import partial, cache
+import logging
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 from pathlib import Path
-import av, cv2, numpy as np
+
+import numpy as np
+
+from keepsight.arrays import Image
+from keepsight.datasets.frames import Frames, VideoFrames
+from keepsight.datasets.layouts import find_datasets
+from keepsight.datasets.sequence import Sequence
+from keepsight.datasets.stills import read_stills
+from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
+from keepsight.media.images import read_image
 from keepsight.training.data.specimens import Sighting, Subject
 
+RUN_LENGTH = 64  # frames of a video that are decoded together, since a video cannot be read by index cheaply
 
-def read_image(p):
-    return cv2.imread(str(p), cv2.IMREAD_COLOR_RGB)
-
-
-def read_mask(p):
-    m = cv2.imread(str(p), 0)
-    return m > m.max() // 2
+logger = logging.getLogger(__name__)
 
 
-def poly(polys, h, w):
-    m = np.zeros((h, w), np.uint8)
-    for p in polys:
-        cv2.fillPoly(m, [np.round((np.reshape(p, (-1, 2)) - 0.5) * 8).astype(np.int32)], 1, shift=3)
-    return m > 0
-
-
-def read_subjects(path):
-    path = Path(path)
-    if (path / "images").is_dir():
-        return [
-            Subject([Sighting(partial(read_image, p), None, partial(read_mask, path / "masks" / (p.stem + ".png")))])
-            for p in sorted((path / "images").iterdir())
+def read_subjects(root: Path) -> list[Subject]:
+    stills = read_stills(root)
+    if stills is None:
+        subjects = _video_subjects(root)
+    else:
+        # Objects of one picture share its reader, and with it the decoded picture.
+        reader: Callable[[Path], Callable[[], Image]] = cache(lambda picture: partial(read_image, picture))
+        subjects = [
+            Subject([Sighting(reader(item.picture), item.box, item.read_mask)], item.category) for item in stills
         ]
-    if (path / "annotations").is_dir():
-        j = json.loads((path / "annotations/instances_train2017.json").read_text())
-        im = {
-            i["id"]: (partial(read_image, path / "train2017" / i["file_name"]), i["height"], i["width"])
-            for i in j["images"]
-        }
-        return [
-            Subject(
-                [Sighting(im[a["image_id"]][0], None, partial(poly, a["segmentation"], *im[a["image_id"]][1:]))],
-                str(a["category_id"]),
+    if not subjects:
+        raise InputError(f"{root} holds no object to train on")
+    return subjects
+
+
+def _video_subjects(root: Path) -> list[Subject]:
+    sequences = [sequence for dataset in find_datasets(root, training=True) for sequence in dataset.sequences]
+    if skipped := sum(int((~sequence.visible).sum()) for sequence in sequences):
+        logger.warning("%s: skipped %d frames whose box is absent or has no area", root, skipped)
+    return [sequence_subject(sequence) for sequence in sequences if sequence.visible.any()]
+
+
+def sequence_subject(sequence: Sequence) -> Subject:
+    """The frames that show the target."""
+    sequence.check_frames()
+    masks = sequence.masks
+    return Subject(
+        [
+            Sighting(
+                partial(_frame, sequence.frames, index),
+                Box(*sequence.boxes[index]),
+                None if masks is None else partial(masks.__getitem__, index),
             )
-            for a in j["annotations"]
-            if not a["iscrowd"] and a["area"] >= 600 and a["area"] >= 0.25 * a["bbox"][2] * a["bbox"][3]
+            for index in np.flatnonzero(sequence.visible).tolist()
         ]
-    out = []
-    for d in sorted(path.iterdir()):
-        fr = [f.to_ndarray(format="rgb24") for f in av.open(str(d / "video.mp4")).decode(video=0)]
-        b = np.loadtxt(d / "groundtruth.txt", delimiter=",")
-        out.append(
-            Subject(
-                [
-                    Sighting(
-                        partial(fr.__getitem__, i),
-                        Box(*b[i]),
-                        partial(read_mask, d / f"masks/{i:05d}.png") if (d / "masks").is_dir() else None,
-                    )
-                    for i in range(len(b))
-                    if b[i, 2:].min() > 1
-                ]
-            )
-        )
-    return out
+    )
+
+
+def _frame(frames: Frames, index: int) -> Image:
+    if not isinstance(frames, VideoFrames):
+        return frames[index]
+    return _run(frames, index - index % RUN_LENGTH)[index % RUN_LENGTH]
+
+
+@lru_cache(24)
+def _run(frames: VideoFrames, start: int) -> list[Image]:
+    return list(frames.read(range(start, min(start + RUN_LENGTH, len(frames)))))

@@ -10,7 +10,7 @@ from keepsight.training.data.clips import Clip
 
 LABEL_SPREAD = 0.22  # deviation of the label's Gaussian, as a share of the target's sides
 MIN_LABEL_SPREAD = 0.5  # cells
-WEIGHTS = {"score": 1.0, "rank": 0.5, "giou": 3.0, "l1": 2.0}
+WEIGHTS = {"score": 1.0, "rank": 0.5, "giou": 3.0, "l1": 2.0, "mask": 1.5}
 
 
 class KeepsightObjective(nn.Module):
@@ -30,14 +30,25 @@ class KeepsightObjective(nn.Module):
         outputs = []
         for image in clip.searches.unbind(1):
             row, column = torch.randint(spare_cells + 1, (2,)).tolist()
-            logits, edges, carried = self.model.search(
+            logits, edges, carried, mask = self.model.search(
                 image, carried, clip.coverage.flatten(1), *memory, origin=(row, column)
             )
-            outputs.append((logits, edges))
-        logits, edges = (torch.stack(parts, 1).flatten(0, 1).float() for parts in zip(*outputs, strict=True))
+            outputs.append((logits, edges, mask))
+        logits, edges, mask = (torch.stack(parts, 1).flatten(0, 1).float() for parts in zip(*outputs, strict=True))
         with torch.autocast(logits.device.type, enabled=False):
             terms = edge_head_losses(logits, edges, clip.boxes.flatten(0, 1), clip.visible.flatten())
+            terms["mask"] = _mask_loss(mask, clip.masks.flatten(0, 1))
         return {"loss": torch.stack([WEIGHTS[name] * terms[name] for name in WEIGHTS]).sum(), **terms}
+
+
+def _mask_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy and Dice loss of masks (batch, m, m), over the samples whose labels are known."""
+    known = (labels[:, 0, 0] >= 0).float()
+    logits, labels = logits.flatten(1), labels.flatten(1).clamp(min=0)
+    entropy = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").mean(1)
+    shares = logits.sigmoid()
+    dice = (1 - 2 * (shares * labels).sum(1) / (shares.sum(1) + labels.sum(1) + 1)) * labels.any(1)
+    return ((4 * entropy + dice) * known).sum() / known.sum().clamp(min=1)
 
 
 def edge_head_losses(logits: Tensor, edges: Tensor, boxes: Tensor, visible: Tensor) -> dict[str, Tensor]:

@@ -1,0 +1,127 @@
+"""What every tracker in the registry promises, checked at a tiny size with random weights."""
+
+import dataclasses
+import importlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+import keepsight
+from keepsight.media.synthetic import SyntheticClip
+from keepsight.registry import TRACKERS
+
+TINY = {
+    name: settings
+    for file in sorted(Path(__file__).parents[1].glob("support/tiny_*.py"))
+    for name, settings in importlib.import_module(f"tests.support.{file.stem}").TINY.items()
+}
+CLIP, OTHER_CLIP = SyntheticClip(6, 160, 120), SyntheticClip(6, 128, 96, seed=1)
+FRAMES = {clip: list(clip) for clip in (CLIP, OTHER_CLIP)}
+
+
+@pytest.fixture(scope="module", params=TRACKERS)
+def create(request, tmp_path_factory):
+    entry = TRACKERS[request.param]
+    if entry.model is None:
+        return lambda **options: keepsight.create(entry.name, **options)
+    torch.manual_seed(0)
+    model = entry.build_model(dataclasses.replace(entry.config, **TINY[entry.name]))
+    weights = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
+    save_file({key: value.contiguous() for key, value in model.state_dict().items()}, weights)
+    return lambda **options: keepsight.create(entry.name, weights=weights, **TINY[entry.name], **options)
+
+
+@pytest.fixture(scope="module")
+def loaded(create):
+    return create()
+
+
+@pytest.fixture
+def tracker(loaded):
+    return loaded.spawn()
+
+
+@pytest.fixture(scope="module")
+def expected(loaded):
+    return {clip: run(loaded.spawn(), clip) for clip in FRAMES}
+
+
+def row(result):
+    return (*result.box, result.score, result.visible)
+
+
+def run(tracker, clip, convert=lambda frame: frame):
+    first, *later = FRAMES[clip]
+    return [row(tracker.init(convert(first), clip.box(0))), *(row(tracker.update(convert(frame))) for frame in later)]
+
+
+def assert_sound(rows):
+    for *box, score, visible in rows:
+        assert all(isinstance(value, float) for value in (*box, score))
+        assert np.isfinite(box).all()
+        assert min(box[2:]) > 0
+        assert 0 <= score <= 1
+        assert isinstance(visible, bool)
+
+
+def test_results_are_sound_and_start_with_the_given_box(expected):
+    assert expected[CLIP][0] == (*CLIP.box(0), 1.0, True)
+    assert_sound(expected[CLIP])
+
+
+def test_a_second_load_and_bgr_frames_give_the_same_track(create, expected):
+    assert run(create(color="bgr"), CLIP, lambda frame: frame[..., ::-1]) == expected[CLIP]
+
+
+def test_init_forgets_the_earlier_target(tracker, expected):
+    run(tracker, OTHER_CLIP)
+    assert run(tracker, CLIP) == expected[CLIP]
+
+
+def test_interleaved_targets_do_not_disturb_each_other(tracker, expected):
+    trackers = {clip: tracker.spawn() for clip in FRAMES}
+    rows = {clip: [row(trackers[clip].init(FRAMES[clip][0], clip.box(0)))] for clip in FRAMES}
+    for index in range(1, len(CLIP)):
+        for clip in FRAMES:
+            rows[clip].append(row(trackers[clip].update(FRAMES[clip][index])))
+    assert rows == expected
+
+
+def test_targets_in_threads_do_not_disturb_each_other(tracker, expected):
+    with ThreadPoolExecutor(2) as pool:
+        assert dict(zip(FRAMES, pool.map(lambda clip: run(tracker.spawn(), clip), FRAMES), strict=True)) == expected
+
+
+def test_frames_are_neither_changed_nor_kept(tracker, expected):
+    buffer = FRAMES[CLIP][0].copy()
+
+    def reuse_buffer(frame):
+        assert any(np.array_equal(buffer, original) for original in FRAMES[CLIP])
+        buffer[:] = frame
+        return buffer
+
+    assert run(tracker, CLIP, reuse_buffer) == expected[CLIP]
+
+
+def test_a_box_partly_outside_and_black_frames_give_sound_results(tracker):
+    tracker.init(FRAMES[CLIP][0], (-10.5, -4.25, 50, 40))
+    assert_sound([row(tracker.update(frame)) for frame in [FRAMES[CLIP][1], *[np.zeros_like(FRAMES[CLIP][0])] * 3]])
+
+
+def test_misuse_says_what_is_expected(tracker):
+    frame = FRAMES[CLIP][0]
+    with pytest.raises(keepsight.KeepsightError, match=r"call init\(frame, box\) before"):
+        tracker.update(frame)
+    for wrong in (frame / 255, frame.transpose(2, 0, 1), frame[None], None):
+        with pytest.raises(keepsight.InputError, match=r"uint8 NumPy array of shape \(height, width, 3\)"):
+            tracker.init(wrong, CLIP.box(0))
+    for box in ((200, 10, 20, 20), (10, 10, 0, 20), (10, 10, 20, -1), (float("nan"), 10, 20, 20)):
+        with pytest.raises(keepsight.InputError, match=f"box {box[0]:g},10,.* the frame is 160x120"):
+            tracker.init(frame, box)
+    tracker.init(frame, CLIP.box(0))
+    with pytest.raises(keepsight.InputError, match=r"128x96, but .* 160x120"):
+        tracker.update(FRAMES[OTHER_CLIP][0])
