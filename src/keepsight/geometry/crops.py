@@ -36,7 +36,7 @@ def square_by_margin(box: Box, factor: float) -> Square:
     """TransT's window: the area of `box` with the same margin added to its width and its height."""
     margin = (factor - 1) * (box.w + box.h) / 2
     side = max(1, math.ceil(math.sqrt((box.w + margin) * (box.h + margin))))
-    cx, cy = box.centre
+    cx, cy = (round(value, 9) for value in box.centre)  # a centre clamped to the frame's edge must not floor lower
     return Square(math.floor(cx - side / 2), math.floor(cy - side / 2), side)
 
 

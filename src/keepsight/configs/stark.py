@@ -1,0 +1,28 @@
+"""Settings of STARK."""
+
+import math
+from dataclasses import dataclass
+
+from keepsight.configs.fields import tracking_setting
+from keepsight.configs.templates import TwoStreamConfig
+
+
+@dataclass(frozen=True)
+class StarkConfig(TwoStreamConfig):
+    search_size: int = 320
+    search_factor: float = tracking_setting(5.0)
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    head_width: int = 256
+    temporal: bool = True  # STARK-ST, with a dynamic template and a score head; otherwise STARK-S
+    update_interval: int = tracking_setting(200)  # frames
+    update_score: float = tracking_setting(0.5)  # an update needs a higher score; 0 removes the gate
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_range(1, math.inf, "update_interval")
+        self._require_range(0, 1, "update_score")
+
+    @property
+    def template_count(self) -> int:
+        return 2 if self.temporal else 1

@@ -1,0 +1,83 @@
+"""Settings that the published template trackers share."""
+
+import math
+from dataclasses import dataclass
+
+from keepsight.configs.fields import tracking_setting
+from keepsight.errors import InputError
+
+
+@dataclass(frozen=True)
+class TemplateConfig:
+    """Sizes are in pixels of the network's input; a factor is about a window's side over the target's."""
+
+    template_size: int = 128
+    template_factor: float = tracking_setting(2.0)
+    search_size: int = 256
+    search_factor: float = tracking_setting(4.0)
+    visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible; the box is unaffected
+
+    def __post_init__(self) -> None:
+        self._require_range(1, 20, "template_factor", "search_factor")
+        self._require_range(0, 1, "visible_score")
+        self._require_range(self.stride, 2048, "template_size", "search_size")
+        if self.template_size % self.stride or self.search_size % self.stride:
+            raise InputError(f"template_size and search_size must be multiples of {self.stride}")
+
+    @property
+    def stride(self) -> int:
+        """The side of a feature cell, in pixels of the network's input."""
+        return 16
+
+    @property
+    def template_cells(self) -> int:
+        return self.template_size // self.stride
+
+    @property
+    def template_centre(self) -> int:
+        """The index of the template's central token: of the four nearest, the top left one."""
+        return (self.template_cells - 1) // 2 * (self.template_cells + 1)
+
+    @property
+    def search_cells(self) -> int:
+        return self.search_size // self.stride
+
+    @property
+    def template_count(self) -> int:
+        """How many templates are in use once a video is under way."""
+        return 1
+
+    def _require_range(self, low: float, high: float, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if not (isinstance(value, int | float) and low <= value <= high):
+                limits = f"of at least {low}" if math.isinf(high) else f"from {low} to {high}"
+                raise InputError(f"{name} must be a number {limits}; got {value!r}")
+
+
+@dataclass(frozen=True)
+class VitConfig(TemplateConfig):
+    """A tracker on a plain vision transformer. The defaults are ViT-B/16."""
+
+    patch: int = 16
+    width: int = 768
+    heads: int = 12
+    depth: int = 12
+    layer_scale: bool = False  # for backbones that were pretrained with it, such as DINOv2
+    drop_path: float = 0.1  # in training, of the last block
+    head_width: int = 256
+
+    @property
+    def stride(self) -> int:
+        return self.patch
+
+
+@dataclass(frozen=True)
+class TwoStreamConfig(TemplateConfig):
+    """A tracker with a ResNet for each image, and attention layers that fuse the two."""
+
+    resnet_depth: int = 50
+    width: int = 256
+    heads: int = 8
+    feed_forward: int = 2048
+    dropout: float = 0.1  # in training

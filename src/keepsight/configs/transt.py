@@ -1,0 +1,27 @@
+"""Settings of TransT, and of TransT-DPE, which is TransT with switches turned on."""
+
+from dataclasses import dataclass
+
+from keepsight.configs.fields import tracking_setting
+from keepsight.configs.templates import TwoStreamConfig
+
+
+@dataclass(frozen=True)
+class TranstConfig(TwoStreamConfig):
+    dilated: bool = True  # features at stride 8, not 16
+    fusion_layers: int = 4
+    window_share: float = tracking_setting(0.49)
+    dpe: bool = False  # dynamic position encoding, which replaces the sine code after the first layer
+    sfe: bool = False  # self-attention normalises its branch, not the sum
+    cff: bool = False  # so do cross-attention, the feed-forward layers and the decoder
+    mdae: bool = False  # channel and spatial attention on each stream, before the decoder
+    decoder_sda: bool = False  # the decoder ends in spatial attention
+    decoder_cda: bool = False  # the decoder ends in channel attention
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_range(0, 1, "window_share")
+
+    @property
+    def stride(self) -> int:
+        return 8 if self.dilated else 16

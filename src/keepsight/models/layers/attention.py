@@ -1,0 +1,35 @@
+"""The core of every attention layer."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def split_heads(tokens: Tensor, heads: int) -> Tensor:
+    """(batch, tokens, width) to (batch, heads, tokens, head width)."""
+    return tokens.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+class Attend(nn.Module):
+    """Fused attention. It is a module, though without parameters, so that a hook can see what any layer attends to.
+
+    Inputs are (batch, heads, tokens, head width), and `bias` is added to the logits. The result has its heads joined.
+    """
+
+    def __init__(self, scale: float | None = None, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.scale, self.dropout = scale, dropout
+
+    def forward(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+        dropout = self.dropout if self.training else 0.0
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropout, scale=self.scale)
+        return mixed.transpose(1, 2).flatten(2)
+
+    def weights(self, queries: Tensor, keys: Tensor, bias: Tensor | None = None) -> Tensor:
+        """The weights that `forward` never stores, averaged over heads: (batch, queries, keys)."""
+        logits = queries @ keys.transpose(2, 3) * (self.scale or queries.shape[-1] ** -0.5)
+        return (logits if bias is None else logits + bias).softmax(-1).mean(1)
+
+
+def hiding_bias(hidden: Tensor) -> Tensor:
+    """The bias that hides the keys where `hidden` is 1. It is finite, so that hiding all keys gives no NaN."""
+    return hidden * -1e9

@@ -1,0 +1,80 @@
+"""STARK (Yan et al., ICCV 2021): an encoder over all images' features, and a decoder with one target query."""
+
+import torch
+from torch import Tensor, nn
+
+from keepsight.configs.stark import StarkConfig
+from keepsight.models.backbones.resnet import ResNet
+from keepsight.models.heads.perceptron import Perceptron
+from keepsight.models.heads.towers import CornerHead
+from keepsight.models.layers.attention import hiding_bias
+from keepsight.models.layers.fusion import AttentionLayer, FeedForwardLayer
+from keepsight.models.layers.tokens import as_map, as_tokens, sine_code, weighted_by_match
+from keepsight.models.template_model import TemplateModel, start_xavier
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, config: StarkConfig) -> None:
+        super().__init__()
+        self.self_attention, self.feed_forward = AttentionLayer(config), FeedForwardLayer(config)
+
+    def forward(self, tokens: Tensor, position: Tensor, bias: Tensor) -> Tensor:
+        return self.feed_forward(self.self_attention(tokens, position, tokens, position, bias))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: StarkConfig) -> None:
+        super().__init__()
+        self.self_attention, self.cross_attention = AttentionLayer(config), AttentionLayer(config)
+        self.feed_forward = FeedForwardLayer(config)
+
+    def forward(self, target: Tensor, query: Tensor, tokens: Tensor, position: Tensor, bias: Tensor) -> Tensor:
+        target = self.self_attention(target, query, target, query)
+        return self.feed_forward(self.cross_attention(target, query, tokens, position, bias))
+
+
+class StarkModel(TemplateModel):
+    """Each image comes with its padding: for each cell, 1 if it shows no part of the frame and else 0."""
+
+    config: StarkConfig
+
+    def __init__(self, config: StarkConfig) -> None:
+        super().__init__(config)
+        self.backbone = ResNet(config.resnet_depth)
+        self.reduce = nn.Conv2d(self.backbone.channels[1], config.width, 1)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        self.decoder_norm = nn.LayerNorm(config.width)
+        self.query = nn.Parameter(torch.randn(1, config.width))
+        self.head = CornerHead(config.width, config.head_width)
+        self.score_head = Perceptron(config.width, 1) if config.temporal else None
+        self.outputs = ("corner_logits", "score_logit") if config.temporal else ("corner_logits",)
+        start_xavier(self.encoder, self.decoder)
+
+    def template_extras(self) -> dict[str, Tensor]:
+        return {"padding": torch.zeros(1, self.config.template_count, *[self.config.template_cells] * 2)}
+
+    def search_extras(self) -> dict[str, Tensor]:
+        return {"padding": torch.zeros(1, *[self.config.search_cells] * 2)}
+
+    def template(self, images: Tensor, padding: Tensor) -> tuple[Tensor, ...]:
+        """The tokens, position code and key bias of all templates, each (batch, templates * cells, ...)."""
+        parts = self._embed(images.flatten(0, 1), padding.flatten(0, 1))
+        return tuple(part.unflatten(0, images.shape[:2]).flatten(1, 2) for part in parts)
+
+    def search(self, image: Tensor, padding: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
+        """The corners' logits and, for STARK-ST, the logit (batch, 1) that the target is there."""
+        tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, self._embed(image, padding), strict=True))
+        bias = bias[:, None, None]
+        for layer in self.encoder:
+            tokens = layer(tokens, position, bias)
+        target = torch.zeros_like(tokens[:, :1])
+        for layer in self.decoder:
+            target = layer(target, self.query, tokens, position, bias)
+        target = self.decoder_norm(target)
+        corners = self.head(as_map(weighted_by_match(tokens[:, -(self.config.search_cells**2) :], target)))
+        return (corners,) if self.score_head is None else (corners, self.score_head(target[:, 0]))
+
+    def _embed(self, image: Tensor, padding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        tokens = as_tokens(self.reduce(self.backbone(self.normalise(image)).layer3))
+        return tokens, sine_code(padding, self.config.width), hiding_bias(padding.flatten(1))

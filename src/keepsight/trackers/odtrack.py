@@ -1,0 +1,25 @@
+"""ODTrack: templates spread over the past, and a token that each frame hands to the next."""
+
+import numpy as np
+
+from keepsight.arrays import Array, Image
+from keepsight.configs.ostrack import OdtrackConfig
+from keepsight.geometry.boxes import Box
+from keepsight.trackers.template_method import CentreMethod, Crop, TemplateState
+from keepsight.trackers.template_policies import SpreadTemplates, TemplatePolicy
+
+
+class Odtrack(CentreMethod[OdtrackConfig]):
+    def start(self, frame: Image, box: Box) -> TemplateState:
+        state = super().start(frame, box)
+        state.carried = (np.zeros((1, self.config.width), np.float32),)
+        return state
+
+    def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
+        return SpreadTemplates(first, self.config.segments, self.config.exact_frames)
+
+    def search(self, state: TemplateState, crop: Crop) -> tuple[Array, ...]:
+        outputs = super().search(state, crop)
+        if self.config.carry_token:
+            state.carried = outputs[-1:]
+        return outputs
