@@ -17,4 +17,5 @@ _SMALL = {
 }
 _ATOM = _SMALL | {"projected_width": 8, "first_steps": 2}
 
-TINY = {"atom": _ATOM, "atom-s": _ATOM, "dimp-18": _SMALL, "dimp-50": _SMALL}
+TINY = dict.fromkeys(("atom", "atom-s", "dwop-efo-18", "dwop-efo-s"), _ATOM)
+TINY |= dict.fromkeys(("dimp-18", "dimp-50", "dwop-efo-50"), _SMALL)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from keepsight.configs.fields import tracking_setting
+from keepsight.configs.segmenter import OutlineConfig
 from keepsight.errors import InputError
 
 STRIDE = 16  # pixels of the search patch for each cell of the filter's features
@@ -51,6 +52,8 @@ class OnlineFilterConfig:
             raise InputError(f'patch_variant must be "integer" or "current", not {self.patch_variant!r}')
         if self.memory_size <= self.first_samples:
             raise InputError(f"memory_size must be above the first frame's {self.first_samples} samples")
+        if not all(len(blur) == 2 and min(blur) > 0 for blur in self.blurs):
+            raise InputError(f"blurs must be pairs of positive deviations, not {self.blurs}")
         for name in ("search_factor", "update_interval", "refinement_steps"):
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}")
@@ -94,3 +97,32 @@ class DimpConfig(OnlineFilterConfig):
     first_iterations: int = tracking_setting(10)
     update_iterations: int = tracking_setting(2)
     hard_negative_iterations: int = tracking_setting(1)
+
+
+@dataclass(frozen=True)
+class DwopEfoSwitches:
+    """DWOP-EFO's changes to tracking. Its other change, DIoU, lies in the weights."""
+
+    segment: bool = tracking_setting(True)  # off, there is no mask, no rotated box and no change to the labels
+    segmenter: str = tracking_setting("light")
+    fit: Literal["ellipse", "rectangle", "none"] = tracking_setting(OutlineConfig.fit)
+    gate: bool = tracking_setting(OutlineConfig.gate)
+    min_area_ratio: float = tracking_setting(OutlineConfig.min_area_ratio)
+    max_area_ratio: float = tracking_setting(OutlineConfig.max_area_ratio)
+    shrink_labels: bool = tracking_setting(True)
+
+    @property
+    def outline(self) -> OutlineConfig:
+        return OutlineConfig(
+            fit=self.fit, gate=self.gate, min_area_ratio=self.min_area_ratio, max_area_ratio=self.max_area_ratio
+        )
+
+
+@dataclass(frozen=True)
+class DwopEfoAtomConfig(DwopEfoSwitches, AtomConfig):
+    pass
+
+
+@dataclass(frozen=True)
+class DwopEfoDimpConfig(DwopEfoSwitches, DimpConfig):
+    pass

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from keepsight.configs.online_filters import OnlineFilterConfig
+from keepsight.errors import InputError
 from keepsight.models.backbones.resnet import ResNet
 from keepsight.models.base import Graph, Model
 from keepsight.models.heads.overlap import OverlapNetwork, Pair
@@ -58,13 +59,20 @@ class AtomModel(Model):
             "judge": Graph(maps | {"boxes": torch.ones(1, 1 + config.random_candidates, 4)}, ("overlaps", "gradients")),
         }
 
-    def backbone_tensors(self, name: str) -> dict[str, Tensor]:
-        """What this model needs of the ImageNet ResNet with that hub name or file, under this model's keys."""
-        needed = self.backbone.state_dict()
-        return {f"backbone.{key}": tensor for key, tensor in download_tensors(name).items() if key in needed}
+    def load_backbone(self, name: str) -> None:
+        """Fill the backbone from the ImageNet ResNet with that hub name or file."""
+        try:
+            self.backbone.load_state_dict(self._backbone_tensors(name))
+        except RuntimeError as error:
+            raise InputError(f"{name} is not a ResNet-{self.config.depth} with torchvision's keys") from error
 
     def pretrained_tensors(self) -> dict[str, Tensor]:
-        return {} if self.config.frozen_backbone is None else self.backbone_tensors(self.config.frozen_backbone)
+        name = self.config.frozen_backbone
+        return {} if name is None else {f"backbone.{key}": value for key, value in self._backbone_tensors(name).items()}
+
+    def _backbone_tensors(self, name: str) -> dict[str, Tensor]:
+        needed = self.backbone.state_dict()
+        return {key: tensor for key, tensor in download_tensors(name).items() if key in needed}
 
 
 def channels_last(maps: Tensor) -> Tensor:

@@ -1,25 +1,35 @@
 """ATOM, DiMP and DWOP-EFO, at their published sizes and as compact trackers with shipped weights."""
 
-from keepsight.configs.online_filters import AtomConfig, DimpConfig, OnlineFilterConfig
+from typing import Any
+
+from keepsight.configs.online_filters import AtomConfig, DimpConfig, DwopEfoAtomConfig, DwopEfoDimpConfig
 from keepsight.registry.entry import Entry
 
-# A thin target would stand still under the published limit on aspect, which drops every candidate for it.
-_COMPACT = AtomConfig(
-    frozen_backbone="timm/resnet18.tv_in1k", overlap_width=64, overlap_hidden_width=128, max_aspect=1000.0
-)
+_COMPACT: dict[str, Any] = {
+    "frozen_backbone": "timm/resnet18.tv_in1k",
+    "overlap_width": 64,
+    "overlap_hidden_width": 128,
+    "max_aspect": 1000.0,  # under the published limit a thin target stands still, as all its candidates are dropped
+}
+_CLASSES = {
+    AtomConfig: ("atom:Atom", "atom:AtomModel"),
+    DimpConfig: ("dimp:Dimp", "dimp:DimpModel"),
+    DwopEfoAtomConfig: ("dwop_efo:DwopEfoAtom", "atom:AtomModel"),
+    DwopEfoDimpConfig: ("dwop_efo:DwopEfoDimp", "dimp:DimpModel"),
+}
 
 
-def _entry(name: str, summary: str, config: OnlineFilterConfig, weights_hint: str | None = None) -> Entry:
-    module, kind = ("dimp", "Dimp") if isinstance(config, DimpConfig) else ("atom", "Atom")
+def _entry(name: str, summary: str, config: AtomConfig | DimpConfig, weights_hint: str = "") -> Entry:
+    method, model = _CLASSES[type(config)]
     return Entry(
         name,
         summary,
         config,
-        method=f"keepsight.trackers.online_filters.{module}:{kind}",
-        model=f"keepsight.models.{module}:{kind}Model",
+        method=f"keepsight.trackers.online_filters.{method}",
+        model=f"keepsight.models.{model}",
         key_map="keepsight.weights.online_filter_keys:KEYS",
-        shipped=name if weights_hint is None else None,
-        weights_hint=weights_hint or "",
+        shipped=None if weights_hint else name,
+        weights_hint=weights_hint,
     )
 
 
@@ -27,14 +37,18 @@ def _published(file: str, drive_id: str) -> str:
     return f"The authors' file is {file}, at https://drive.google.com/file/d/{drive_id}"
 
 
+def _unpublished(recipe: str, base: str) -> str:
+    return f"None were published: run keepsight train {recipe}, or give those of {base}, which predict IoU, not DIoU."
+
+
 ENTRIES = [
     _entry(
         "atom",
-        "ATOM: an online filter and an IoU network on ResNet-18",
+        "ATOM: an online filter and an IoU network, on ResNet-18",
         AtomConfig(),
         _published("atom_default.pth", "1VNyr-Ds0khjM0zaq6lU-xfY74-iWxBvU"),
     ),
-    _entry("atom-s", "ATOM with a narrow IoU network on a frozen ResNet-18", _COMPACT),
+    _entry("atom-s", "ATOM with a narrow IoU network", AtomConfig(**_COMPACT)),
     _entry(
         "dimp-18",
         "DiMP: an online filter with a learnt optimiser, on ResNet-18",
@@ -47,4 +61,12 @@ ENTRIES = [
         DimpConfig(depth=50),
         _published("dimp50.pth", "1qgachgqks2UGjKx-GdO1qylBDdB1f9KN"),
     ),
+    _entry(
+        "dwop-efo-18",
+        "DWOP-EFO: ATOM with a DIoU network, masks and rotated boxes",
+        DwopEfoAtomConfig(),
+        _unpublished("dwop-efo-18", "atom"),
+    ),
+    _entry("dwop-efo-50", "DWOP-EFO on DiMP-50", DwopEfoDimpConfig(depth=50), _unpublished("dwop-efo-50", "dimp-50")),
+    _entry("dwop-efo-s", "DWOP-EFO with a narrow DIoU network", DwopEfoAtomConfig(**_COMPACT)),
 ]

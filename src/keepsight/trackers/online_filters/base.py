@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,13 @@ from keepsight.trackers.online_filters.refinement import refine
 
 Config = TypeVar("Config", bound=OnlineFilterConfig)
 OUTSIDE = 0.3  # how far a centre may leave the frame, in the target's sides
+
+
+class Label(NamedTuple):
+    """What the filter is taught about a frame: a bell at the centre of `box`, `spread` times as wide as usual."""
+
+    box: Box
+    spread: float = 1.0
 
 
 @dataclass
@@ -72,9 +79,10 @@ class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
             centre = view.centre + (peak.position * spacing - size / 2) * view.scale
             state.box = self.refined(state, centre, view, (fine, coarse), frame.shape)
         result = Result(state.box, min(1.0, max(0.0, peak.score)), peak.flag != "not_found")
+        result, label = self._concluded(frame, result)
         if peak.flag in ("normal", "hard_negative"):
             rate = config.hard_negative_rate if peak.flag == "hard_negative" else config.memory_rate
-            learner.memory.add(sample, np.divide(view.to_patch(state.box).centre, STRIDE), 1.0, rate)
+            learner.memory.add(sample, np.divide(view.to_patch(label.box).centre, STRIDE), label.spread, rate)
         self._learn(learner, peak.flag, due=state.frames % config.update_interval == 0)
         return result
 
@@ -96,6 +104,10 @@ class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
         # The authors set no limit, so a runaway box could shrink to nothing or overflow.
         box = view.to_frame(found)
         return Box.from_centre(*box.centre, *np.clip(box[2:], 1, 4 * extent.max()))
+
+    def _concluded(self, frame: Image, result: Result) -> tuple[Result, Label]:
+        """The frame's final result, and its label."""
+        return result, Label(result.box)
 
     def _nominal_view(self, box: Box) -> PatchView:
         scale = self.config.search_factor * math.sqrt(box.area) / self.config.search_size

@@ -1,6 +1,7 @@
 """Boxes near the true one, with the overlaps that ATOM's network learns to predict."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -18,8 +19,14 @@ MIN_IOU = 0.1
 ATTEMPTS = 100
 
 
-def draw_proposals(rng: Generator, truth: Box, count: int, measure: Measure) -> tuple[Tensor, Tensor]:
-    """Boxes (count, 4) in whole pixels and their targets (count,). The boxes do not depend on `measure`."""
+def draw_proposals(rng: Generator, truths: Sequence[Box], count: int, measure: Measure) -> tuple[Tensor, Tensor]:
+    """Boxes (truths, count, 4) in whole pixels and their targets (truths, count). Only the targets use `measure`."""
+    boxes = np.stack([_boxes_near(rng, truth, count) for truth in truths])
+    overlaps = (distance_iou if measure == "diou" else iou)(boxes, np.array(truths)[:, None])
+    return torch.tensor(boxes, dtype=torch.float32), torch.tensor(2 * overlaps - 1, dtype=torch.float32)
+
+
+def _boxes_near(rng: Generator, truth: Box, count: int) -> Floats:
     deviations = math.sqrt(truth.area) * rng.choice(DEVIATIONS, (count, 1))
     boxes, pending = np.tile(np.array(truth, np.float64), (count, 1)), np.arange(count)
     for _ in range(ATTEMPTS):  # a truth too thin for whole pixels stands in for its own proposals
@@ -30,8 +37,7 @@ def draw_proposals(rng: Generator, truth: Box, count: int, measure: Measure) -> 
         boxes[pending[near]], pending, deviations = drawn[near], pending[~near], 0.9 * deviations
         if not len(pending):
             break
-    overlaps = distance_iou(boxes, truth) if measure == "diou" else iou(boxes, truth)
-    return torch.tensor(boxes, dtype=torch.float32), torch.tensor(2 * overlaps - 1, dtype=torch.float32)
+    return boxes
 
 
 def distance_iou(first: ArrayLike, second: ArrayLike) -> Floats:

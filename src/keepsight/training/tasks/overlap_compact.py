@@ -1,8 +1,9 @@
 """Training an overlap network in minutes on a CPU: small staged views, each of which passes the backbone only once."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from keepsight.models.atom import AtomModel
 from keepsight.training.data.library import Library
 from keepsight.training.data.proposals import Measure, draw_proposals
 from keepsight.training.data.scenes import Scene, Staging
-from keepsight.training.objectives.overlap import OverlapObjective, OverlapSample
+from keepsight.training.objectives.online_filters import OverlapObjective, OverlapSample
 from keepsight.training.tasks import Task
 
 VIEWS = 3
@@ -47,12 +48,16 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
     def __init__(self, settings: CompactOverlapSettings, library: Library) -> None:
         super().__init__(settings, library)
         self._scene = cache(self.encode_scene)
+        self._encoder = AtomModel(settings.model).eval()
+        if settings.model.frozen_backbone is not None:
+            self._encoder.load_backbone(settings.model.frozen_backbone)
+        self._backbone_state = deepcopy(self._encoder.backbone.state_dict())
+        self._encoder.backbone.to(torch.bfloat16, memory_format=torch.channels_last)
 
     def build_model(self) -> AtomModel:
         model = AtomModel(self.settings.model)
-        model.load_state_dict(model.pretrained_tensors(), strict=False)
+        model.backbone.load_state_dict(self._backbone_state)
         model.backbone.requires_grad_(False)
-        self._frozen = {key: value for key, value in model.state_dict().items() if key.startswith("backbone.")}
         return model
 
     def objective(self, model: AtomModel) -> OverlapObjective:
@@ -61,8 +66,7 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
     def draw(self, rng: Generator) -> OverlapSample:
         scene, order = self._scene(int(rng.integers(self.settings.scenes))), rng.permutation(VIEWS).tolist()
         reference, *tests = (scene.boxes[view] for view in order)
-        drawn = [draw_proposals(rng, box, self.settings.proposals, self.settings.measure) for box in tests]
-        proposals, targets = map(torch.stack, zip(*drawn, strict=True))
+        proposals, targets = draw_proposals(rng, tests, self.settings.proposals, self.settings.measure)
         return OverlapSample(scene.fine[order], scene.coarse[order], torch.tensor(reference), proposals, targets)
 
     @torch.no_grad()
@@ -73,14 +77,6 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
         pixels = self._encoder.normalise(torch.from_numpy(np.stack([view.image for view in views])))
         fine, coarse = (level.permute(0, 2, 3, 1) for level in self._encoder.backbone(pixels.bfloat16()))
         return EncodedScene(fine, coarse, [view.box.placed_in(Box(0, 0, size, size)) for view in views])
-
-    @cached_property
-    def _encoder(self) -> AtomModel:
-        with torch.random.fork_rng([]):
-            encoder = AtomModel(self.settings.model).eval()
-        encoder.load_state_dict(self._frozen, strict=False)
-        encoder.backbone.to(torch.bfloat16, memory_format=torch.channels_last)
-        return encoder
 
     def _aim(self, rng: Generator, box: Box) -> Box:
         config = self.settings.model

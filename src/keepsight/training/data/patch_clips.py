@@ -1,0 +1,74 @@
+"""The training samples of the ATOM and DiMP papers: jittered patches from nearby frames of a video, or from a still."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import PositiveInt
+from torch import Tensor
+
+from keepsight.arrays import Floats
+from keepsight.configs.online_filters import OnlineFilterConfig
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.patches import cut_patch
+from keepsight.training.data.library import Library
+from keepsight.training.data.proposals import Measure, draw_proposals
+from keepsight.training.data.specimens import Specimen, decode
+
+GREY_PROBABILITY = 0.05
+GREY_WEIGHTS = (0.299, 0.587, 0.114)
+
+
+@dataclass(frozen=True)
+class PatchSampling:
+    """A jitter is the range of the centre, over the root of the area, and the deviation of each side's log."""
+
+    frames: PositiveInt = 1  # of each kind: references, and the later test frames
+    gap: PositiveInt = 50  # in frames that show the target
+    reference_jitter: tuple[float, float] = (0.0, 0.0)
+    test_jitter: tuple[float, float] = (4.5, 0.5)
+    proposals: PositiveInt = 16
+    measure: Measure = "iou"
+
+
+class PatchClip(NamedTuple):
+    """The references, then as many test frames. A batch has one more leading axis."""
+
+    patches: Tensor  # (2 * frames, size, size, 3) bytes
+    boxes: Tensor  # (2 * frames, 4)
+    proposals: Tensor  # (frames, count, 4), for the test frames
+    targets: Tensor  # (frames, count)
+
+
+def sample_patches(rng: Generator, library: Library, config: OnlineFilterConfig, sampling: PatchSampling) -> PatchClip:
+    frames = sampling.frames
+    subject, (usable, _) = library.clip(rng, 2)
+    last = len(subject.sightings) - 1
+    base = int(rng.integers(max(1, last)))
+    earlier = rng.integers(max(0, base - sampling.gap), max(1, base), frames - 1)
+    later = rng.integers(min(base + 1, last), min(base + sampling.gap, last), frames, endpoint=True)
+    specimens = [decode(subject.sightings[index]) or usable for index in (base, *earlier, *later)]
+    jitters = [sampling.reference_jitter] * frames + [sampling.test_jitter] * frames
+    cut = [_jittered_patch(rng, specimen, jitter, config) for specimen, jitter in zip(specimens, jitters, strict=True)]
+    patches, boxes = np.stack([patch for patch, _ in cut]), [box for _, box in cut]
+    if rng.random() < GREY_PROBABILITY:
+        patches[:] = (patches @ GREY_WEIGHTS)[..., None]
+    patches *= rng.uniform(0.8, 1.2, (2 * frames, 1, 1, 1))
+    return PatchClip(
+        torch.from_numpy(patches.clip(0, 255).round().astype(np.uint8)),
+        torch.tensor(boxes, dtype=torch.float32),
+        *draw_proposals(rng, boxes[frames:], sampling.proposals, sampling.measure),
+    )
+
+
+def _jittered_patch(
+    rng: Generator, specimen: Specimen, jitter: tuple[float, float], config: OnlineFilterConfig
+) -> tuple[Floats, Box]:
+    box, size = Box.around(specimen.outline), config.search_size
+    root_area = math.sqrt(box.area * math.exp(rng.normal(0, jitter[1], 2).sum()))
+    point = box.centre + jitter[0] * root_area * rng.uniform(-0.5, 0.5, 2)
+    patch = cut_patch(specimen.picture[0], point, config.search_factor * root_area, size)
+    return patch.pixels, box.relative_to(Box.from_xyxy(*patch.low, *patch.high)).placed_in(Box(0, 0, size, size))
