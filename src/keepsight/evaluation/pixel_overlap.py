@@ -72,6 +72,7 @@ def _row_spans(corners: Floats, width: int, height: int) -> tuple[Array, Array]:
     along = (np.arange(height) - y) / np.where(rise == 0, np.nan, rise)
     crossings = np.trunc(np.where((along >= 0) & (along <= 1), x + along * run, np.nan))
     starts, ends = np.fmin.reduce(crossings), np.fmax.reduce(crossings) + 1
+    ends = np.where(ends - starts > 1, ends, starts)  # a row that only one pixel touches stays empty
     return np.fmin(np.fmax(starts, 0), width), np.fmin(np.fmax(ends, 0), width)
 
 
