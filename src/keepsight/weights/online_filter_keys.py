@@ -1,5 +1,7 @@
 """Our parameter names in the checkpoints of ATOM and DiMP."""
 
+from dataclasses import replace
+
 from keepsight.weights.key_map import KeyMap
 
 _OVERLAP = {
@@ -27,7 +29,7 @@ _OPTIMISER = {
 }
 
 # DiMP's network contains ATOM's, so one map serves both.
-KEYS = KeyMap(
+PUBLISHED = KeyMap(
     renames=(
         ("^backbone", "feature_extractor"),
         ("^filter_layers", "classifier.feature_extractor"),
@@ -37,3 +39,4 @@ KEYS = KeyMap(
     ),
     unused=(r"feature_extractor\.(layer4|fc)\.",),
 )
+COMPACT = replace(PUBLISHED, optional=(r"backbone\.",))  # it is downloaded by name
