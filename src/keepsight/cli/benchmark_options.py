@@ -43,7 +43,11 @@ def output_options(command: Command) -> Command:
 
 
 def announce_selection(
-    root: Path, protocol: str | None, patterns: tuple[str, ...], names_file: Path | None, ranges: Path | None
+    root: Path,
+    protocol: str | None = None,
+    patterns: tuple[str, ...] = (),
+    names_file: Path | None = None,
+    ranges: Path | None = None,
 ) -> Selection:
     names = read_names(names_file) if names_file else []
     if names_file and not names:

@@ -1,5 +1,7 @@
 """`keepsight eval`."""
 
+import json
+import shlex
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
@@ -11,10 +13,13 @@ import click
 from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
 from keepsight.cli.options import _parse_settings
 from keepsight.errors import InputError, KeepsightError
+from keepsight.evaluation.cluster import run_on_ray
 from keepsight.evaluation.contenders import Contender
 from keepsight.evaluation.running import run_trackers
-from keepsight.evaluation.scoring import score_results
-from keepsight.evaluation.summary import Summary
+from keepsight.evaluation.scoring import Results, score_results
+from keepsight.evaluation.selection import Selection
+from keepsight.evaluation.submissions import TEST_SEQUENCES
+from keepsight.evaluation.summary import VERSION, Summary
 from keepsight.evaluation.workers import run_here, run_in_processes
 from keepsight.registry import DEFAULT_TRACKER
 
@@ -44,6 +49,7 @@ class _InOrder(click.Command):
 @click.option("--results", type=PATH, default="results", show_default=True, help="Where results are kept.")
 @click.option("--device", default="cpu", show_default=True, help="Such as cuda, or cuda:0,cuda:1 for several.")
 @click.option("--workers", type=click.IntRange(1, 1024), help="Sequences at a time. Default: one for each device.")
+@click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster: auto, or host:port.")
 @output_options
 @click.pass_context
 def evaluate(
@@ -59,6 +65,7 @@ def evaluate(
     results: Path,
     device: str,
     workers: int | None,
+    ray: str | None,
     as_json: bool,
     report: Path | None,
     figures: Path | None,
@@ -73,17 +80,52 @@ def evaluate(
     output = Output(as_json, report, figures, overwrite)
     contenders = _contenders(context, per_tracker)
     selection = announce_selection(dataset, protocol, patterns, names_file, ranges)
+    if selection.withheld and (report or figures):
+        raise InputError(f"{dataset}: the truth is withheld, so there is nothing to plot or report")
     masks = masks or selection.protocol.needs_masks
     contenders = [replace(contender, masks=masks, segmenter=segmenter) for contender in contenders]
     named = [name.strip() for name in device.split(",")]
     if len({name.partition(":")[0] for name in named}) > 1:
         raise InputError(f"--device {device}: the devices must be of one kind, or the results would depend on chance")
     devices = list(islice(cycle(named), workers or len(named)))
-    execute = partial(run_in_processes, devices=devices) if len(devices) > 1 else partial(run_here, device=devices[0])
+    if ray:
+        execute = partial(run_on_ray, address=ray, device=device, workers=workers)
+    elif len(devices) > 1:
+        execute = partial(run_in_processes, devices=devices)
+    else:
+        execute = partial(run_here, device=devices[0])
     everyone = run_trackers(selection, contenders, results, devices[0], execute)
-    output.give(Summary(selection, [score_results(selection, each) for each in everyone]))
+    if selection.withheld:
+        _point_to_results(selection, everyone, as_json)
+    else:
+        output.give(Summary(selection, [score_results(selection, each) for each in everyone]))
     if failed := sum(len(each.failures) for each in everyone):
-        raise KeepsightError(f"{failed} run{'s' * (failed != 1)} failed, and earned nothing in these scores")
+        raise KeepsightError(f"{failed} run{'s' * (failed != 1)} failed, and earned nothing")
+
+
+def _point_to_results(selection: Selection, everyone: list[Results], as_json: bool) -> None:
+    """What there is to say about a test set, which only its server can score."""
+    if as_json:
+        trackers = {each.label: each.as_json() for each in everyone}
+        click.echo(
+            json.dumps({"version": VERSION, "protocol": selection.protocol.name, "trackers": trackers}, indent=2)
+        )
+        return
+    for each in everyone:
+        for dataset in selection.datasets:
+            folder = each.folders[dataset.name]
+            click.echo(f"{each.label}: the truth is withheld, so there are no scores; the results are in {folder}")
+            if selection.protocol.name in TEST_SEQUENCES:
+                command = [
+                    "keepsight",
+                    "submit",
+                    str(folder),
+                    "--dataset",
+                    str(dataset.root),
+                    "--output",
+                    "submission.zip",
+                ]
+                click.echo(f"to pack them for the server, run: {shlex.join(command)}")
 
 
 def _contenders(context: click.Context, values: dict[str, tuple[Any, ...]]) -> list[Contender]:
@@ -106,7 +148,12 @@ def _contenders(context: click.Context, values: dict[str, tuple[Any, ...]]) -> l
         raise InputError(f"two trackers are both called {repeated[0]}; give them other options, or a --label each")
     return [
         Contender(
-            group["tracker"], label, group.get("weights"), group["set"], group.get("runtime"), group.get("precision")
+            group["tracker"],
+            label,
+            group["weights"].absolute() if "weights" in group else None,
+            group["set"],
+            group.get("runtime"),
+            group.get("precision"),
         )
         for group, label in zip(merged, labels, strict=True)
     ]

@@ -26,6 +26,9 @@ class Results:
     folders: dict[str, Path]
     failures: dict[str, str] = field(default_factory=dict)
 
+    def as_json(self) -> dict[str, dict[str, str]]:
+        return {"results": {name: str(folder) for name, folder in self.folders.items()}, "failures": self.failures}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -75,8 +78,7 @@ def score_results(selection: Selection, results: Results) -> Scores:
     protocol, items = selection.protocol, selection.items
     if selection.withheld:
         raise InputError(
-            f"{items[0].sequence.source} has truth for the first frame only; its server scores it, "
-            "see keepsight submit"
+            f"{items[0].sequence.source} has truth for the first frame only; its server scores it, see keepsight submit"
         )
     for item in items:
         protocol.check(item.sequence)

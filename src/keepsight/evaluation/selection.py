@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,14 +21,13 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """`notes` say what was found, what is missing and what was left out. `whole` is false for a chosen subset."""
+    """`notes` say what was found, what is missing and what was left out."""
 
     protocol: Protocol
     datasets: list[Dataset]
     notes: list[str]
-    whole: bool
 
-    @property
+    @cached_property
     def items(self) -> list[Item]:
         several = len(self.datasets) > 1
         return [
@@ -61,7 +61,7 @@ def select(
         datasets = kept
     own = {_own_protocol(dataset) for dataset in datasets}
     chosen = PROTOCOLS[protocol or (own.pop() if len(own) == 1 else "otb")]
-    selection = Selection(chosen, datasets, [*map(_describe, datasets), *notes], whole=not patterns)
+    selection = Selection(chosen, datasets, [*map(_describe, datasets), *notes])
     if odd := [item for item in selection.items if item.sequence.withheld != selection.withheld]:
         test, annotated = (selection.items[0], odd[0]) if selection.withheld else (odd[0], selection.items[0])
         raise InputError(

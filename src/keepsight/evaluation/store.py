@@ -37,6 +37,10 @@ class Store:
         _write_json(store.folder / RUN_FILE, {"version": VERSION, **identity, **facts})
         return store
 
+    def facts(self) -> dict[str, Any]:
+        """What made these results; nothing, if another program did."""
+        return _read_json(self.folder / RUN_FILE)
+
     def is_done(self, sequence: Sequence) -> bool:
         record = _read_json(self._record(sequence))
         return record.get("inputs") == _inputs(sequence) and all(

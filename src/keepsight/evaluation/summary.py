@@ -93,8 +93,7 @@ class Summary:
         return {
             **measures(None),
             "ms_per_frame": scores.ms_per_frame,
-            "failures": scores.results.failures,
-            "results": {name: str(folder) for name, folder in scores.results.folders.items()},
+            **scores.results.as_json(),
             "datasets": {name: measures(keys) for name, keys in self.by_dataset.items()},
             "sequences": {key: measures([key]) for key in scores.tallies},
         }

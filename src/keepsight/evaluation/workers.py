@@ -6,6 +6,7 @@ import signal
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -50,6 +51,9 @@ class Worker:
         if self._loaded is None or self._loaded[0] != job.contender:
             self._loaded = None
             self._loaded = job.contender, job.contender.create(self._device)
+            # The job carries the identity under which its results will be filed; a copy works it out afresh.
+            if replace(job.contender).identity["weights_sha256"] != job.contender.identity["weights_sha256"]:
+                raise KeepsightError(f"{job.contender.label}: the weights are not those with which this run began")
         follower = Follower(self._loaded[1].spawn(), job.contender.masks)
         try:
             files, problem = job.protocol.run(follower, job.sequence), None

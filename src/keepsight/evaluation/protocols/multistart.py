@@ -24,7 +24,7 @@ def spread_runs(sequence: Sequence) -> list[range]:
 class Multistart(Otb):
     """Each run is scored as OTB scores it, and a sequence's runs are averaged."""
 
-    name, toolkit = "multistart", "our own"
+    name, toolkit = "multistart", "keepsight"
 
     def run(self, follower: Follower, sequence: Sequence) -> Files:
         return {

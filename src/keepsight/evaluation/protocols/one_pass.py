@@ -115,7 +115,7 @@ class Uav123(Otb):
 class Lasot(Otb):
     """A frame flagged absent is a miss. Truth that touches the top or left edge misses in overlap, but is precise."""
 
-    name, toolkit = "lasot", "LaSOT's own"
+    name, toolkit = "lasot", "LaSOT_Evaluation_Toolkit"
 
     def first_run(self, sequence: Sequence, folder: Path) -> Floats:
         file = self._file(sequence, folder)
@@ -138,7 +138,7 @@ class Lasot(Otb):
 class TrackingNet(Otb):
     """Boxes are rounded, ties count, and each measure is the area under its curve, in percent."""
 
-    name, toolkit = "trackingnet", "TrackingNet's devkit"
+    name, toolkit = "trackingnet", "TrackingNet-devkit"
     pixels, fractions = np.linspace(0, 50, 21), np.linspace(0, 0.5, 21)
 
     def measures(self, total: Tally) -> dict[str, float]:
