@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Floats
 from keepsight.geometry.boxes import Box
 
+MIN_SIDE = 1e-3  # pixels; below it, points in float32 are on one line
 ELLIPSE_POINTS = 5  # an ellipse has five degrees of freedom
+MAX_OVERSHOOT = 2.0  # an ellipse this much longer than its points has run off along two nearly parallel lines
 
 
 def as_polygon(points: ArrayLike) -> Floats:
@@ -79,10 +81,11 @@ def ellipse_box(contour: ArrayLike) -> Floats | None:
         return None
     origin = points.mean(0)
     centred = (points - origin).astype(np.float32)
-    if min(cv2.minAreaRect(centred)[1]) < 1e-3:
+    breadth, length = sorted(cv2.minAreaRect(centred)[1])
+    if breadth < MIN_SIDE:
         return None
     centre, sides, degrees = cv2.fitEllipseDirect(centred)
-    if not (np.isfinite([*centre, *sides, degrees]).all() and min(sides) > 0):
+    if not (np.isfinite([*centre, *sides, degrees]).all() and 0 < min(sides) <= max(sides) <= MAX_OVERSHOOT * length):
         return None
     return rotated_box(origin + centre, sides, degrees)
 
@@ -93,7 +96,7 @@ def minimum_area_box(contour: ArrayLike) -> Floats | None:
     if len(points) < 3:
         return None
     centre, sides, degrees = cv2.minAreaRect((points - points[0]).astype(np.float32))
-    return rotated_box(points[0] + centre, sides, degrees) if min(sides) >= 1e-3 else None
+    return rotated_box(points[0] + centre, sides, degrees) if min(sides) >= MIN_SIDE else None
 
 
 def trimmed(rectangle: Floats, points: Floats) -> Floats | None:

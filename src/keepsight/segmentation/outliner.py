@@ -10,11 +10,11 @@ import numpy as np
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.masks import largest_contour, pixel_span, polygon_mask
+from keepsight.geometry.masks import largest_contour, mask_box, pixel_span, polygon_mask
 from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou, trimmed
 from keepsight.segmentation.base import Segment, Segmenter
 
-MIN_GRID_CELLS = 160**2  # the mask is cleaned and traced on a grid of this size, whatever the target's size
+MIN_GRID_CELLS = 128**2  # the mask is cleaned and traced on a grid of this size, whatever the target's size
 LEVELS_PER_LOGIT = 16  # the grid holds bytes, which OpenCV enlarges fastest
 EDGE_LEVEL = 127.5
 BRUSH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
@@ -42,7 +42,7 @@ class Outliner:
     def outline_mask(self, mask: Mask, box: Box) -> Outline:
         """A user's mask as it is, with its rotated box. `box` is the upright one around it."""
         span = pixel_span(box.scaled(1.5, 1.5), mask.shape)
-        segment = Segment(np.where(mask[span], np.float32(1), np.float32(-1)), _span_box(*span))
+        segment = Segment(np.where(mask[span], np.float32(4), np.float32(-4)), _span_box(*span))
         return self.trace(segment, box, mask.shape)._replace(mask=mask)
 
     def outline_polygon(self, frame: Image, polygon: Floats) -> Outline:
@@ -55,16 +55,16 @@ class Outliner:
 
     def trace(self, segment: Segment, box: Box, shape: tuple[int, ...]) -> Outline:
         """`outline` for a segment that is already there, in a frame of `shape`."""
-        rows, columns = pixel_span(segment.window, shape)
+        rows, columns = pixel_span(_occupied(segment), shape)
         seen = _span_box(rows, columns)
         if not seen.area:
             return _upright(box, shape)
-        levels = _resampled(segment, seen)
-        inside = cv2.resize(levels, (int(seen.w), int(seen.h)), interpolation=cv2.INTER_LINEAR) > int(EDGE_LEVEL)
-        if not inside.any():
+        levels, mask = _resampled(segment, seen), np.zeros(shape[:2], bool)
+        pixels = mask.view(np.uint8)[rows, columns]  # written in place, as a large target has millions
+        cv2.resize(levels, pixels.shape[::-1], pixels, interpolation=cv2.INTER_LINEAR)
+        cv2.threshold(pixels, EDGE_LEVEL, 1, cv2.THRESH_BINARY, pixels)
+        if not mask[rows, columns].any():
             return _upright(box, shape)
-        mask = np.zeros(shape[:2], bool)
-        mask[rows, columns] = inside
         polygon = self._rotated(levels > int(EDGE_LEVEL), seen)
         if polygon is None or (self.config.gate and not self._agrees(polygon, box)):
             return Outline(mask, box_corners(box), False)
@@ -84,6 +84,16 @@ class Outliner:
         config = self.config
         plausible = config.min_area_ratio <= polygon_area(polygon) / box.area <= config.max_area_ratio
         return plausible and polygon_iou(polygon, box_corners(box)) > config.min_overlap
+
+
+def _occupied(segment: Segment) -> Box:
+    """The part of the window that holds the object, with room for the brush. Without an object it has no area."""
+    cells = mask_box(segment.logits > 0)
+    if cells is None:
+        return Box(0, 0, 0, 0)
+    room = 1 + 0.05 * math.sqrt(cells.area)
+    corners = np.add(cells.xyxy, (-room, -room, room, room)) / (segment.logits.shape[::-1] * 2)
+    return Box.from_xyxy(*corners.clip(0, 1)).placed_in(segment.window)
 
 
 def _resampled(segment: Segment, part: Box) -> Image:
