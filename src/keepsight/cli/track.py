@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import cv2
 
 from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
 from keepsight.cli.running import record
@@ -68,6 +69,7 @@ def track(
     SOURCE is a video file, a folder of frames, a camera's number or a stream's URL. Boxes are in pixels from the top
     left corner of the picture as a player shows it.
     """
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a damaged image gets our one line only
     targets = [Target(parse_region(text, box_format)) for text in boxes]
     targets += [Target(read_mask(path), origin=str(path)) for path in start_masks]
     for path in box_files:

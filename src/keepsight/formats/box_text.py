@@ -50,6 +50,8 @@ def parse_region(text: str, box_format: BoxFormat = "xywh") -> Floats:
             f"{_quoted(text)} may be a box with decimal commas or a polygon; "
             "write decimals with a point, and put only commas between a polygon's numbers"
         )
+    if lone := re.search(r"\([\d.]+\)", text):
+        raise InputError(f"{_quoted(text)} has {lone[0]}; write a negative number with a minus sign")
     return _region(_loose_cells(text), box_format, text)
 
 
@@ -60,7 +62,7 @@ def parse_box(text: str, box_format: BoxFormat = "xywh") -> Box:
 
 
 def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> Floats:
-    """Ground truth, a row a frame: boxes (n, 4), or polygons (n, 8) if any row is one. NaN where the target is absent."""
+    """Ground truth, a row a frame: boxes (n, 4), or polygons (n, 8) if any row is one. NaN where absent."""
     regions = [row.region if has_area(row.region) else None for row in read_rows(path, box_format)]
     width = max((len(region) for region in regions if region is not None), default=4)
     table = np.full((len(regions), width), np.nan)
@@ -75,10 +77,14 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> l
     rows: list[Row] = []
     columns, headed = None, False
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
+        if not line.strip():
             continue
         try:
-            if not line.strip(' \t,;"'):
+            if re.match(r"\s*#+(\s|$)", line):
+                # NumPy writes its header as a comment.
+                named = None if rows else _find_columns(line.lstrip("# "), box_format)
+                columns = named if named and named.count == len(named.region) else columns
+            elif not line.strip(' \t,;"'):
                 rows += [Row(number, np.full(4, np.nan), empty=True)] if rows else []
             elif columns is not None:
                 rows.append(_named_row(number, line, columns, box_format))
@@ -104,7 +110,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def _loose_cells(text: str) -> list[str]:
     """Cells between any mix of separators. An empty one is kept, or the numbers after it would move up."""
-    bare = text.translate(_BRACKETS).replace('"', " ").replace("\N{MINUS SIGN}", "-")
+    bare = text.translate(_BRACKETS).replace('"', " ")
     return re.split(r"\s*[,;]\s*|\s+", bare.strip().rstrip(",; \t"))
 
 
@@ -123,7 +129,8 @@ def _table_cells(line: str, count: int | None = None) -> list[str]:
 def _is_heading(line: str) -> bool:
     """A first row with a typing error is no heading: to skip it would move every box by one frame."""
     cells = _loose_cells(line)
-    return not re.match(r"[-+.]?\d", cells[0]) and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) < len(cells) / 2
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return not re.match(r"[-+.]?\d", cells[0]) and numbers < len(cells) / 2
 
 
 def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
@@ -161,6 +168,7 @@ def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat)
 def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
     if [cell.lower() for cell in cells] == ["nan"]:
         return np.full(4, np.nan)
+    cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in cells]
     expected = "a box is 4 numbers and a polygon 8"
     for cell in cells:
         if not _NUMBER.fullmatch(cell):

@@ -24,15 +24,20 @@ def check_destinations(
         if output := seen.get(_identity(path)):
             raise InputError(f"{output}: is the input {path}; an input is never replaced")
     for path in outputs:
-        _check_writable(path, as_folder=path in folders)
+        _check_writable(_settled(path), as_folder=path in folders)
         # Devices and pipes, such as /dev/null, exist but hold nothing to lose.
-        if path.is_file() and not overwrite:
+        if _settled(path).is_file() and not overwrite:
             raise InputError(f"{path}: already exists; pass --overwrite to replace it")
+
+
+def _settled(path: Path) -> Path:
+    """What the path will mean once its folders are made: new/../clip.mp4 does not exist yet, but is clip.mp4."""
+    return path if path.exists() else Path(os.path.realpath(path))
 
 
 def _identity(path: Path) -> object:
     try:
-        status = path.stat()
+        status = _settled(path).stat()
     except OSError:
         return os.path.normcase(os.path.realpath(path))
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

@@ -19,7 +19,7 @@ from keepsight.geometry.polygons import box_corners
 
 COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
 CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
-_FLAGS = {"1": True, "0": False, "true": True, "false": False}
+_FLAGS = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,23 @@ class TrackWriter:
 
 
 def read_track(path: str | os.PathLike[str]) -> Iterator[TrackRow]:
-    """The rows of a file that `TrackWriter` wrote, also after a spreadsheet has saved it with commas."""
+    """The rows of a file that `TrackWriter` wrote, also after a spreadsheet has saved it again."""
     try:
         file = Path(path).open(encoding="utf-8-sig", newline="")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     with file:
         lines = csv.reader(file)
-        rows = (cells for cells in lines if "".join(cells).strip())
         try:
+            start = file.read(200)
+            file.seek(0)
+            lines = csv.reader(
+                file, delimiter=max(",;\t", key=start.lstrip().partition("\n")[0].count), skipinitialspace=True
+            )
+            rows = (cells for cells in lines if "".join(cells).strip())
             header = [name.strip().lower() for name in next(rows, [])]
             if not set(COLUMNS) <= set(header):
-                raise ValueError(f"a track's header has the columns {','.join(COLUMNS)}, with commas between them")
+                raise ValueError(f"a track's header has the columns {','.join(COLUMNS)}")
             for cells in rows:
                 if len(cells) != len(header):
                     raise ValueError(f"the row has {len(cells)} values, but the header has {len(header)}")

@@ -10,12 +10,14 @@ import av.device
 from av.container import InputContainer
 
 from keepsight.errors import InputError
+from keepsight.media.frames import MAX_FRAME_SIDE
 
 PACED_SCHEMES = ("rtmp", "rtmps", "rtp", "rtsp", "rtsps", "srt", "udp")  # the sender does not wait for us
 URL_SCHEMES = ("http", "https", "tcp", *PACED_SCHEMES)
 TIMEOUT = 10.0  # seconds of silence after which a stream counts as broken
 # Opening decodes a frame or two to learn the format. Past 8K, that must wait until the size has been checked.
-_PROBE = {"max_pixels": str(8192 * 4352)}
+UNCHECKED_PIXELS = 8192 * 4352
+_PROBE = {"max_pixels": str(UNCHECKED_PIXELS)}
 
 
 def url_scheme(source: str) -> str | None:
@@ -30,13 +32,20 @@ def without_secrets(url: str) -> str:
 
 def open_file(path: Path) -> InputContainer:
     """The name is never read as a protocol or a pattern, and a playlist cannot lead to the network."""
-    options = {"protocol_whitelist": "file", "pattern_type": "none"}
+    name, options = f"file:{path}", {"protocol_whitelist": "file", "pattern_type": "none"}
     try:
-        return av.open(f"file:{path}", "r", options=_PROBE, container_options=options, metadata_errors="replace")
+        container = av.open(name, "r", options=_PROBE, container_options=options, metadata_errors="replace")
+        if all(stream.codec_context is None or stream.width for stream in container.streams.video):
+            return container
+        container.close()
+        # A frame that was too large to probe leaves the size unknown, so read the headers alone.
+        return av.open(name, "r", options={"skip_frame": "all"}, container_options=options, metadata_errors="replace")
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except av.FFmpegError as error:
-        raise InputError(f"{path}: not a video, or too damaged to open") from error
+        # FFmpeg has no error of its own for a frame size that it could not even address.
+        large = "" if isinstance(error, av.InvalidDataError | EOFError) else f", or over {MAX_FRAME_SIDE} px a side"
+        raise InputError(f"{path}: not a video, or too damaged to open{large}") from error
 
 
 def open_url(url: str) -> InputContainer:
@@ -44,6 +53,7 @@ def open_url(url: str) -> InputContainer:
         "protocol_whitelist": ",".join([*URL_SCHEMES, "crypto", "httpproxy", "tls"]),
         "rtsp_flags": "prefer_tcp",
         "analyzeduration": "1000000",  # microseconds; a live picture is that stale when tracking starts
+        "fpsprobesize": "0",
         "tls_verify": "1",
     }
     if authorities := ssl.get_default_verify_paths().cafile:

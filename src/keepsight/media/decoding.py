@@ -1,19 +1,21 @@
 """A video file, stream or camera as a source of frames."""
 
 import dataclasses
+import errno
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
 from pathlib import Path
+from time import perf_counter
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
 from keepsight.errors import InputError
-from keepsight.media.containers import reason
+from keepsight.media.containers import UNCHECKED_PIXELS, reason
 from keepsight.media.damage import DamageError, sound_packets
-from keepsight.media.frames import DEFAULT_RATE, MAX_FRAME_SIDE, Frame, Playback, check_size
+from keepsight.media.frames import DEFAULT_RATE, Frame, Playback, check_size
 from keepsight.media.pictures import PictureConverter
 
 _TEXT_FORMATS = ("adf", "bin", "idf", "tty", "xbin")  # FFmpeg would show any text file as a scrolling terminal
@@ -29,17 +31,20 @@ class VideoReader:
         except InputError:
             container.close()
             raise
-        stream.codec_context.options = {"max_pixels": str(MAX_FRAME_SIDE**2)}
-        # Decoding several frames at once costs memory and delay, and pays only for large ones.
-        if not live and stream.width * stream.height > 1920 * 1088:
-            stream.thread_type, stream.thread_count = "AUTO", 4
+        # The checked size, with room for a codec's padding. A later frame cannot make the decoder allocate more.
+        allowed = max((stream.width + 128) * (stream.height + 128), UNCHECKED_PIXELS)
+        stream.codec_context.options = {"max_pixels": str(allowed)}
+        stream.thread_type = "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
         rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
-        self.playback = Playback(rate, stream.time_base or 1 / rate, stream.sample_aspect_ratio or Fraction(1))
+        # Network cameras often send bare JPEGs, for which FFmpeg would make up 25 frames a second.
+        self._timed_on_arrival = live and bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        tick = Playback.time_base if self._timed_on_arrival else stream.time_base or 1 / rate
+        self.playback = Playback(rate, tick, stream.sample_aspect_ratio or Fraction(1))
         self.length = None if live else stream.frames or round((container.duration or 0) / av.time_base * rate) or None
 
     def read(self, start: int) -> Generator[Frame, None, None]:
         converter, playback = PictureConverter(), self.playback
-        clock = Clock(playback, decode_order=self._container.format.name == "avi")
+        clock = _Clock(playback)
         index, time = 0, 0.0
         try:
             with closing(self._decode_live() if self.live else self._decode()) as decoded:
@@ -48,7 +53,7 @@ class VideoReader:
                     converter.note_orientation(frame)
                     if index == 0 and converter.transposed:
                         self.playback = dataclasses.replace(playback, pixel_aspect=1 / playback.pixel_aspect)
-                    time, duration = clock.advance(frame)
+                    time, duration = clock.advance(self._stamp(frame), 0 if self._timed_on_arrival else frame.duration)
                     if index >= start:
                         yield Frame(index, time, converter.convert(frame), duration)
                     index += 1
@@ -60,33 +65,40 @@ class VideoReader:
     def close(self) -> None:
         self._container.close()
 
+    def _stamp(self, frame: av.VideoFrame) -> int | None:
+        """The frame's place in time, in ticks of the playback's time base."""
+        if self._timed_on_arrival:
+            return round(perf_counter() / self.playback.time_base)
+        # AVI stores no presentation times, and those that FFmpeg makes up for it can be out of order.
+        return frame.dts if self._container.format.name == "avi" else frame.best_effort_timestamp
+
     def _decode(self) -> Generator[av.VideoFrame, None, None]:
         """Stops at the first damage, since the numbers of later frames could not be trusted."""
-        last, started = None, False
+        last = None
         try:
-            with closing(sound_packets(self._container, self._stream, self._path)) as packets:
-                for packet in packets:
-                    started = started or packet.is_keyframe
-                    try:
-                        frames = self._stream.decode(packet)
-                    except av.InvalidDataError:
-                        if started:
-                            raise DamageError("damaged") from None
-                        continue  # a recording may begin between key frames
-                    for last in frames:
-                        if last.is_corrupt:
-                            break
-                        yield last
-                    if last is not None and last.is_corrupt:
-                        raise DamageError("damaged")
+            with closing(self._decode_sound_packets()) as frames:
+                for last in frames:
+                    if last.is_corrupt:
+                        break
+                    yield last
+                else:
+                    return
         except (DamageError, av.FFmpegError):
-            if last is None or not last.is_corrupt:
-                yield from self._held_back(last)
+            yield from self._held_back(last)
             raise
-        for frame in self._stream.decode(None):
-            if frame.is_corrupt:
-                raise DamageError("damaged or cut short")
-            yield frame
+        raise DamageError("damaged or cut short")
+
+    def _decode_sound_packets(self) -> Generator[av.VideoFrame, None, None]:
+        started = False
+        with closing(sound_packets(self._container, self._stream, self._path)) as packets:
+            for packet in packets:
+                started = started or packet.is_keyframe
+                try:
+                    yield from self._stream.decode(packet)
+                except av.InvalidDataError:
+                    if started:  # a recording may begin between key frames
+                        raise DamageError("damaged or cut short") from None
+        yield from self._stream.decode(None)
 
     def _held_back(self, last: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
         """The frames still in the decoder when damage is met, up to where reordering leaves a gap."""
@@ -101,35 +113,35 @@ class VideoReader:
 
     def _decode_live(self) -> Generator[av.VideoFrame, None, None]:
         """Lost packets are part of life on a network, so decoding carries on after them."""
-        for packet in self._container.demux(self._stream):
-            if packet.size:
-                with suppress(av.InvalidDataError):
-                    yield from self._stream.decode(packet)
+        try:
+            for packet in self._container.demux(self._stream):
+                if packet.size:
+                    with suppress(av.InvalidDataError):
+                        yield from self._stream.decode(packet)
+        except OSError as error:
+            # A reply without a length ends when the server hangs up, which FFmpeg reports as an error.
+            if error.errno != errno.EIO or not self._container.name.startswith("http"):
+                raise
         with suppress(av.InvalidDataError):
             yield from self._stream.decode(None)
 
 
-class Clock:
+class _Clock:
     """Gives rising times from 0, also where timestamps are missing or start again."""
 
-    def __init__(self, playback: Playback, *, decode_order: bool = False) -> None:
-        self._playback, self._decode_order = playback, decode_order
+    def __init__(self, playback: Playback) -> None:
+        self._playback = playback
         self._stamp: int | None = None
-        self._time: Fraction | None = None
-        self._duration = Fraction(0)
+        self._time = self._duration = Fraction(0)
 
-    def advance(self, frame: av.VideoFrame) -> tuple[float, float]:
-        """The next frame's time and duration in seconds."""
+    def advance(self, stamp: int | None, ticks: int) -> tuple[float, float]:
+        """The time and duration in seconds of the next frame, which lasts `ticks`, or an unknown time if that is 0."""
         tick = self._playback.time_base
-        # AVI stores no presentation times, and those that FFmpeg makes up for it can be out of order.
-        stamp = frame.dts if self._decode_order else frame.best_effort_timestamp
-        if self._time is None:
-            self._time = Fraction(0)
-        elif stamp is not None and self._stamp is not None and stamp > self._stamp:
+        if stamp is not None and self._stamp is not None and stamp > self._stamp:
             self._time += (stamp - self._stamp) * tick
         else:
             self._time += self._duration
-        self._stamp, self._duration = stamp, frame.duration * tick or 1 / self._playback.rate
+        self._stamp, self._duration = stamp, ticks * tick or 1 / self._playback.rate
         return float(self._time), float(self._duration)
 
 

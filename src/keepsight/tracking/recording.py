@@ -96,7 +96,7 @@ def annotated(step: Step) -> Frame:
 
 
 def write_masks(folder: Path, step: Step) -> None:
-    """One palette PNG, named after the frame, in which the n-th target has index n. Later targets cover earlier ones."""
+    """A palette PNG, named after the frame, in which the n-th target has index n and covers earlier ones."""
     labels = np.zeros(step.frame.image.shape[:2], np.uint8)
     for index, result in enumerate(step.results.values(), 1):
         if result.mask is not None and result.visible:

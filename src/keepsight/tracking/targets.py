@@ -29,8 +29,8 @@ def labelled(targets: Sequence[Target], labels: Sequence[str] = ()) -> dict[str,
         raise InputError(f"there are {len(targets)} targets and {len(labels)} labels; give one label for each")
     named: dict[str, Target] = {}
     for number, target in enumerate(targets, 1):
-        label = labels[number - 1] if labels else target.label or str(number)
-        if not label.strip() or any(character in label for character in "\r\n"):
+        label = labels[number - 1].strip() if labels else target.label or str(number)
+        if not label or any(character in label for character in "\r\n"):
             raise InputError(f"a label is one line of text; got {label!r}")
         if label in named:
             raise InputError(f"two targets have the label {label!r}")

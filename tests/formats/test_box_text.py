@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keepsight import InputError
+from keepsight.formats.box_text import parse_box, parse_region, read_regions, read_rows
+
+BOXES = [[10, 20.5, 30, 40], [-1, 2, 3, 4]]
+ABSENT = [np.nan] * 4
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (tmp_path / "boxes.txt").write_bytes(text.encode(encoding))
+        return tmp_path / "boxes.txt"
+
+    return save
+
+
+@given(
+    st.lists(st.floats(-1e5, 1e5), min_size=4, max_size=4),
+    st.sampled_from([",", ", ", " ", "   ", "\t", ";", " ; "]),
+    st.sampled_from(["{}", "({})", "[{}]", " [ {} ] ", "[[{}]]", '"{}"', "{},"]),
+)
+def test_separators_and_brackets_give_the_same_box(numbers, separator, wrapping):
+    assert list(parse_box(wrapping.format(separator.join(map(repr, numbers))))) == numbers
+
+
+@given(st.text('0123456789.,; \t-e()na"', max_size=30))
+def test_any_text_gives_a_region_or_a_refusal(text):
+    try:
+        region = parse_region(text)
+    except InputError:
+        return
+    assert region.shape in ((4,), (8,))
+
+
+def test_corners_only_when_asked():
+    assert parse_box("10,20,30,50") == (10, 20, 30, 50)
+    assert parse_box("10,20,30,50", "xyxy") == (10, 20, 20, 30)
+
+
+@pytest.mark.parametrize(
+    "text", ["5,0,10,5,5,10,0,5", "[(5, 0), (10, 5), (5, 10), (0, 5)]", "(5,0) (10,5) (5,10) (0,5)"]
+)
+def test_eight_numbers_are_a_polygon(text):
+    assert parse_region(text).tolist() == [5, 0, 10, 5, 5, 10, 0, 5]
+    assert parse_box(text) == (0, 0, 10, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,3", "3 numbers"),
+        ("1,2,3,x", "'x'"),
+        ("1,,2,3,4", "a gap"),
+        ("", "a gap"),
+        ("1,(2),3,4", "minus sign"),
+        ("10,5;20,5;30,5;40,5", "decimal commas"),
+        ('"10,5","20,5","30,5","40,5"', "decimal commas"),
+        ("10,5;20;30;40", "decimals take a point"),
+    ],
+)
+def test_what_is_not_a_box_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_box(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "10,20.5,30,40\n-1,2,3,4",
+        "\ufeff10,20.5,30,40\r\n\r\n-1\t2 3;4\r\n\r\n",
+        "10 20.5 30 40\r-1 2 3 4\r",
+        "# from my tool\nx,y,w,h\n10,20.5,30,40\n-1 2 3 4\n",
+        "My boxes\n\nleft;top;width;height\n10;20.5;30;40\n-1;2;3;4\n",
+        "# y x h w\n20.5 10 40 30\n# then\n2 -1 4 3\n",
+        "label,x,y,w,h\n#7,10,20.5,30,40\n#8,\N{MINUS SIGN}1,2,3,4\n",
+        "a b c d\n10 20.5 30 40\n-1 2 3 4\n",
+        'id,"Y (px)","X (px)",Height,Width,note\n1,20.5,10,40,30,"a, b"\n2,2,-1,4,3,\n',
+        ",x,y,w,h\n0,10,20.5,30,40\n1,-1,2,3,4\n",
+        "x,y,w,h,,\n10,20.5,30,40,,\n-1,2,3,4,,\n",
+    ],
+)
+def test_files_as_people_save_them(saved, text):
+    assert read_regions(saved(text)).tolist() == BOXES
+
+
+def test_rows_without_a_target_are_absent(saved):
+    regions = read_regions(saved("NaN,NaN,NaN,NaN\n1,2,3,4\n0,0,0,0\n,,,\n5,5,0,9\nnan\n"))
+    np.testing.assert_array_equal(regions, [ABSENT, [1, 2, 3, 4], *[ABSENT] * 4])
+
+
+def test_boxes_among_polygons_become_polygons(saved):
+    regions = read_regions(saved("5,0,10,5,5,10,0,5\n1,2,3,4\n0,0,0,0,0,0,0,0\n"))
+    np.testing.assert_array_equal(regions, [[5, 0, 10, 5, 5, 10, 0, 5], [1, 2, 4, 2, 4, 6, 1, 6], ABSENT * 2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y,w,h\n1,2,3,4\n\n1,2,3\n", "line 4: '1,2,3' has 3 numbers"),
+        ("1O,2,3,4\n1,2,3,4\n", "line 1: .*'1O'"),
+        ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1"),
+        ("1,2,3,4\nx,y,w,h\n", "line 2"),
+        ("x1,y1,x2,y2\n1,2,3,4\n", "line 1: .*--box-format xyxy"),
+        ("cx,cy,w,h\n1,2,3,4\n", "line 1: .*centres"),
+        ("label,x,y,w,h\ncar,1,2,3\n", "line 2: .*header has 5"),
+        ("x,y,w,h\n", "no box"),
+        ("", "no box"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_line(saved, text, cause):
+    with pytest.raises(InputError, match=f"boxes.txt.*{cause}"):
+        read_regions(saved(text))
+
+
+def test_another_encoding_is_named(saved):
+    with pytest.raises(InputError, match="UTF-8"):
+        read_regions(saved("1,2,3,4", "utf-16"))
+
+
+def test_labels_come_from_a_named_column(saved):
+    rows = read_rows(saved('label,xmin,ymin,xmax,ymax\nred car,1,2,4,6\n"a, b",1,2,4,6\n'), "xyxy")
+    assert [(row.label, row.region.tolist()) for row in rows] == [("red car", [1, 2, 3, 4]), ("a, b", [1, 2, 3, 4])]
