@@ -267,3 +267,20 @@ def test_a_clip_trimmed_by_an_edit_list_starts_where_a_player_does(tmp_path):
     frames = read_frames(tmp_path / "a.mp4")
     assert len(frames) == 37
     assert np.array_equal(frames[0].image, read_frames(whole)[3].image)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts", "a.flv", "a.m3u8"])
+def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path, name):
+    with av.open(str(tmp_path / name), "w") as container:
+        video, sound = container.add_stream("libx264", 25, GROUPS), container.add_stream("aac", 8000, layout="mono")
+        video.height, video.width = NOISY[0].shape[:2]
+        for index in range(60):
+            if index <= 40:
+                container.mux(video.encode(av.VideoFrame.from_ndarray(NOISY[index]) if index < 40 else None))
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 320), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 320 * index
+            container.mux(sound.encode(silence))
+        container.mux(sound.encode(None))
+    frames = read_frames(tmp_path / name)
+    assert len(frames) == 40
+    assert np.diff([frame.time for frame in frames[1:]]) == pytest.approx(0.04)

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Never
 
 import click
 from tqdm import tqdm
@@ -32,7 +33,7 @@ def record(steps: Iterator[Step], source: Source, outputs: Outputs) -> None:
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)
 
 
-def _bar(source: Source, outputs: Outputs) -> "tqdm[None]":
+def _bar(source: Source, outputs: Outputs) -> "tqdm[Never]":
     seconds = 0.1 if sys.stderr.isatty() else 10  # a log needs few updates
     among_rows = outputs.print_rows and sys.stdout.isatty()
     return tqdm(total=source.length, unit="frame", leave=False, delay=seconds, mininterval=seconds, disable=among_rows)

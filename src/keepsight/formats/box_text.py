@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
 
 class _Columns(NamedTuple):
-    count: int
+    width: int
     region: list[int]
     label: int | None
     frame: int | None
@@ -83,7 +83,7 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> l
             if re.match(r"\s*#+(\s|$)", line):
                 # NumPy writes its header as a comment.
                 named = None if rows else _find_columns(line.lstrip("# "), box_format)
-                columns = named if named and named.count == len(named.region) else columns
+                columns = named if named and named.width == len(named.region) else columns
             elif not line.strip(' \t,;"'):
                 rows += [Row(number, np.full(4, np.nan), empty=True)] if rows else []
             elif columns is not None:
@@ -154,11 +154,11 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
 
 
 def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat) -> Row:
-    if columns.region == list(range(columns.count)):
+    if columns.region == list(range(columns.width)):
         return Row(number, parse_region(line, box_format))
-    cells = _table_cells(line, columns.count)
-    if len(cells) < columns.count or any(cells[columns.count :]):
-        raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.count}")
+    cells = _table_cells(line, columns.width)
+    if len(cells) < columns.width or any(cells[columns.width :]):
+        raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.width}")
     label = None if columns.label is None else from_cell(cells[columns.label]) or None
     frame = int(cells[columns.frame]) if columns.frame is not None and cells[columns.frame].isdecimal() else None
     numbers = [cells[place] for place in columns.region]

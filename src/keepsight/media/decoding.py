@@ -37,7 +37,7 @@ class VideoReader:
         stream.thread_type = "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
         rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
         # Network cameras often send bare JPEGs, for which FFmpeg would make up 25 frames a second.
-        self._timed_on_arrival = live and bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        self._timed_on_arrival = live and bool(container.format.flags & av.format.Flags.no_timestamps.value)  # type: ignore[operator]
         tick = Playback.time_base if self._timed_on_arrival else stream.time_base or 1 / rate
         self.playback = Playback(rate, tick, stream.sample_aspect_ratio or Fraction(1))
         self.length = None if live else stream.frames or round((container.duration or 0) / av.time_base * rate) or None

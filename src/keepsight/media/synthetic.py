@@ -61,7 +61,7 @@ class SyntheticClip:
         size = patch.shape[1], patch.shape[0]
         sprite = self._placed(self._sprite, index, (left, top), size)
         fall = 0.06 * math.sqrt(box.area)
-        shadow = cv2.GaussianBlur(self._placed(self._sprite[..., 3], index, (left - fall, top - fall), size), None, 2)
+        shadow = cv2.GaussianBlur(self._placed(self._sprite[..., 3], index, (left - fall, top - fall), size), (0, 0), 2)
         cover = sprite[..., 3:] / 255
         patch[:] = patch * (1 - shadow[..., None] / 500) * (1 - cover) + sprite[..., :3] * cover
         return image
@@ -103,7 +103,7 @@ def _leaves(random: np.random.Generator, width: int, height: int) -> Image:
         turn = radius * np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
         centre = random.uniform(0, (width, height))
         color = layer * (np.array([70, 140, 62]) + random.random() * np.array([95, 50, 10]))
-        lines = [np.int32(16 * (line @ turn + centre)) for line in (*halves, *veins)]
+        lines = [(16 * (line @ turn + centre)).astype(np.int32) for line in (*halves, *veins)]
         for half, light in zip(lines[:2], (1, 0.84), strict=True):
             cv2.fillPoly(ground, [half], (color * light).tolist(), cv2.LINE_AA, 4)
         cv2.polylines(ground, lines[:2], False, (color * 0.55).tolist(), 1, cv2.LINE_AA, 4)
@@ -122,9 +122,9 @@ def _ladybird(random: np.random.Generator) -> Array:
     for x, y, radius, color in [*spots, (66, 28, 9, white), (84, 11, 5, white)]:
         for side in (1, -1):
             cv2.circle(body, (cx + x, cy + side * y), radius, color, -1, cv2.LINE_AA)
-    y, x = np.ogrid[-cy : cy + 1, -cx : cx + 1]
-    distance = np.hypot(x / a, y / b)
-    gloss = 110 * np.exp(-(((x + 5) / 42) ** 2) - ((y + 28) / 13) ** 2)
+    rows, columns = np.ogrid[-cy : cy + 1, -cx : cx + 1]
+    distance = np.hypot(columns / a, rows / b)
+    gloss = 110 * np.exp(-(((columns + 5) / 42) ** 2) - ((rows + 28) / 13) ** 2)
     shaded = body * (1 - 0.5 * distance.clip(0, 1) ** 4)[..., None] + gloss[..., None]
     sprite = np.dstack([shaded, 255 * (0.5 + (1 - distance) * b / 2)]).clip(0, 255).astype(np.uint8)
-    return cv2.GaussianBlur(sprite, None, 1)
+    return cv2.GaussianBlur(sprite, (0, 0), 1)
