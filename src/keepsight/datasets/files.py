@@ -36,18 +36,22 @@ def box_files(folder: Path) -> list[Path]:
     return [file for file in tables if file.name.lower().startswith("groundtruth")] or tables
 
 
-def frames_in(folder: Path) -> Frames | None:
-    """The video, the images or the subfolder of images in a sequence's folder."""
+def frame_sources(folder: Path) -> list[Frames]:
+    """What may be a sequence's frames: the folder's images, a subfolder with a usual name, a video, or others."""
     if list_images(folder)[1:]:
-        return ImageFrames(folder)
+        return [ImageFrames(folder)]
     places = [place for place in subfolders(folder) if place.name != "masks" and not box_files(place)]
     if named := [place for place in places if place.name.lower() in _FRAME_FOLDERS]:
-        return ImageFrames(named[0])
-    found: list[Frames] = [VideoFrames(video) for video in files_with(folder, VIDEO_SUFFIXES)]
-    found = found or [ImageFrames(place) for place in places if list_images(place)]
-    if len(found) > 1:
-        raise InputError(f"{folder}: cannot tell whether the frames are {found[0]} or {found[1]}; keep one there")
-    return found[0] if found else None
+        return [ImageFrames(named[0])]
+    videos: list[Frames] = [VideoFrames(video) for video in files_with(folder, VIDEO_SUFFIXES)]
+    return videos or [ImageFrames(place) for place in places if list_images(place)]
+
+
+def frames_in(folder: Path) -> Frames:
+    frames, *others = frame_sources(folder) or [ImageFrames(folder)]
+    if others:
+        raise InputError(f"{folder}: cannot tell whether the frames are {frames} or {others[0]}; keep one there")
+    return frames
 
 
 def read_truth(path: Path) -> tuple[Floats, list[Region] | None]:

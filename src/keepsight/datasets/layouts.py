@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from keepsight.datasets import benchmarks, davis, own
-from keepsight.datasets.files import box_files, frames_in, subfolders
+from keepsight.datasets.files import VIDEO_SUFFIXES, box_files, files_with, frame_sources, subfolders
 from keepsight.datasets.ranges import Ranges
 from keepsight.datasets.sequence import Dataset, Readers
 from keepsight.datasets.vot import vot_sequence
@@ -45,8 +45,12 @@ def find_datasets(
         training: where one folder holds both parts of a benchmark (LaSOT, DAVIS), take the training part, not the test.
     """
     top = Path(root)
+    if top.is_file():  # one box file
+        return [
+            Dataset(top.stem, "own", top, {top.stem: partial(own.file_sequence, top, (ranges or {}).get(top.stem))})
+        ]
     if not top.is_dir():
-        raise InputError(f"{top}: no such folder")
+        raise InputError(f"{top}: no such file or folder")
     top = Path(os.path.abspath(top))  # noqa: PTH100 (a link keeps its own name)
     search = _Search(top, ranges or {}, training)
     datasets = list(search.under(top, MAX_DEPTH))
@@ -73,11 +77,12 @@ class _Search:
         if not sequences and folder == self.top and _is_sequence(folder):
             yield replace(self._side_by_side(folder.parent, [folder]), missing=())
             return
-        others = [child for child in children if child not in set(sequences)]
+        known = set(sequences)
+        others = [child for child in children if child not in known]
         nested = {child: list(self.under(child, depth - 1)) if depth else [] for child in others}
         if sequences:
             dataset = self._side_by_side(folder, sequences)
-            bare = [child.name for child in others if not nested[child] and frames_in(child)]
+            bare = [child.name for child in others if not nested[child] and frame_sources(child)]
             yield replace(dataset, missing=tuple(dict.fromkeys([*dataset.missing, *bare])))
         for datasets in nested.values():
             yield from datasets
@@ -126,7 +131,8 @@ class _Search:
             stems = {path.stem for path in folder.iterdir() if path not in files}
             files = files if any(file.stem in stems for file in files) else []
         readers = {file.stem: partial(own.file_sequence, file, self.ranges.get(file.stem)) for file in files}
-        return self._dataset("own", folder, readers) if readers else None
+        missing = tuple(video.stem for video in files_with(folder, VIDEO_SUFFIXES) if video.stem not in readers)
+        return replace(self._dataset("own", folder, readers), missing=missing) if readers else None
 
     def _lasot(self, root: Path, readers: Readers) -> Dataset:
         test = _names(root / "testing_set.txt")
@@ -156,7 +162,7 @@ def _is_sequence(folder: Path) -> bool:
         return True
     if not files or {file.stem for file in files[1:]} & {path.stem for path in folder.iterdir() if path not in files}:
         return False
-    return frames_in(folder) is not None
+    return bool(frame_sources(folder))
 
 
 def _marked_layout(folders: list[Path]) -> str:

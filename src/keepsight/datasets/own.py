@@ -20,7 +20,7 @@ def folder_sequence(folder: Path, span: FrameRange | None) -> Sequence:
     masks = MaskFiles(list_images(folder / "masks")) if (folder / "masks").is_dir() else None
     if masks is not None and len(masks.files) != len(boxes):
         raise InputError(f"{folder / 'masks'}: has {len(masks.files)} masks, but {file.name} has {len(boxes)} rows")
-    return Sequence(folder.name, file, _within(frames_in(folder) or ImageFrames(folder), span), boxes, regions, masks)
+    return Sequence(folder.name, file, _within(frames_in(folder), span), boxes, regions, masks)
 
 
 def file_sequence(file: Path, span: FrameRange | None) -> Sequence:

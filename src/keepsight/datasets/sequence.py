@@ -61,7 +61,13 @@ class Sequence:
         """(width, height) of the frames."""
         if self.stated_size is not None:
             return self.stated_size
-        height, width, _ = self.frames[0].shape
+        try:
+            height, width, _ = self.frames[0].shape
+        except (InputError, IndexError) as error:
+            raise InputError(
+                f"{self.name}: the frame size is needed, but the annotations do not give it "
+                f"and no frame can be read from {self.frames}"
+            ) from error
         return width, height
 
     def region(self, index: int) -> Region:
@@ -72,7 +78,8 @@ class Sequence:
         """Refuse unless there is one frame for each row of truth."""
         if len(self.frames) != len(self):
             raise InputError(
-                f"{self.name}: {self.source} describes {len(self)} frames, but {self.frames} has {len(self.frames)}"
+                f"{self.name}: {self.source} describes {len(self)} frames, but {self.frames} has {len(self.frames)}; "
+                "if the rest have no truth, give the range with --ranges"
             )
 
 

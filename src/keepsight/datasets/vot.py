@@ -34,7 +34,7 @@ def vot_sequence(folder: Path) -> Sequence:
     if "channels.color" in facts:
         frames: Frames = ImageFrames((folder / facts["channels.color"]).parent)
     else:
-        frames = frames_in(folder) or ImageFrames(folder)
+        frames = frames_in(folder)
     size = None
     if "width" in facts and "height" in facts:
         if not (facts["width"].isdecimal() and facts["height"].isdecimal()):

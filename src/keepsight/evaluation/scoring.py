@@ -63,9 +63,11 @@ class Difference(NamedTuple):
 
 
 def results_in(folder: Path, label: str, selection: Selection) -> Results:
-    """Existing results: in `folder` itself, or in a folder for each dataset under it."""
-    if not folder.is_dir():
+    """Existing results: in `folder` itself, or in a folder for each dataset under it. One pass may also be one file."""
+    if not folder.exists():
         raise InputError(f"{folder}: no such folder of results")
+    if folder.is_file() and len(selection.items) > 1:
+        raise InputError(f"{folder}: is one file, but the truth has {len(selection.items)} sequences; name a folder")
     folders = {}
     for dataset in selection.datasets:
         places = dataset_folder(folder, dataset), folder / dataset.name

@@ -49,7 +49,7 @@ def select(
     One benchmark is scored by its own protocol. Datasets in different layouts are scored together in one pass, by
     OTB's rules, with the same weight for each sequence; a benchmark of masks is not mixed with benchmarks of boxes.
     """
-    datasets = _matching(find_datasets(root, ranges=ranges), patterns, root)
+    datasets = find_datasets(root, ranges=ranges)
     notes = []
     if len({dataset.layout == "davis" for dataset in datasets}) > 1:
         kept = [dataset for dataset in datasets if (dataset.layout == "davis") == (protocol == "davis")]
@@ -59,9 +59,11 @@ def select(
             if dataset not in kept
         ]
         datasets = kept
-    own = {_own_protocol(dataset) for dataset in datasets}
-    chosen = PROTOCOLS[protocol or (own.pop() if len(own) == 1 else "otb")]
-    selection = Selection(chosen, datasets, [*map(_describe, datasets), *notes])
+    if protocol is None:  # settled before the subset is, so that a sequence scores the same in any subset
+        own = {_own_protocol(dataset) for dataset in datasets}
+        protocol = own.pop() if len(own) == 1 else "otb"
+    datasets = _matching(datasets, patterns, root)
+    selection = Selection(PROTOCOLS[protocol], datasets, [*map(_describe, datasets), *notes])
     if odd := [item for item in selection.items if item.sequence.withheld != selection.withheld]:
         test, annotated = (selection.items[0], odd[0]) if selection.withheld else (odd[0], selection.items[0])
         raise InputError(
@@ -92,7 +94,10 @@ def _own_protocol(dataset: Dataset) -> str:
         return "otb" if dataset.layout == "own" else dataset.layout
     if any(sequence.anchors is not None for sequence in dataset.sequences):
         return "vot2020"
-    return "vot2018" if all(sequence.visible.all() for sequence in dataset.sequences) else "vot-lt"
+    if not all(sequence.visible.all() for sequence in dataset.sequences):
+        return "vot-lt"
+    # The two years' files look alike, but only the later one's 60 sequences include this one.
+    return "vot2019" if len(dataset.readers) == 60 and "agility" in dataset.readers else "vot2018"
 
 
 def _describe(dataset: Dataset) -> str:

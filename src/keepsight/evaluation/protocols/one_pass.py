@@ -81,6 +81,8 @@ class Otb(Protocol):
 
     def _file(self, sequence: Sequence, folder: Path) -> Path:
         """Toolkits spell a video's second target Jogging.2, Jogging_2 or Jogging-2; Human4's only one is its second."""
+        if folder.is_file():
+            return folder
         stem = "Human4.2" if sequence.name == "Human4" else sequence.name
         names = [sequence.name, *(re.sub(r"[._-](?=\d$)", mark, stem) for mark in "._-"), f"uav_{stem}"]
         names += ["Human4"] if re.fullmatch(r"Human4[._-]2", stem) else []

@@ -97,10 +97,15 @@ def _radar(summary: Summary, groups: dict[str, list[str]]) -> Figure:
         values = [scores.measures(keys)[measure] for keys in groups.values()]
         axes.plot(angles, [*values, values[0]], label=label, linewidth=2, marker="o", markersize=3, **style)
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, rlabel_position=180 / len(groups))
-    axes.set_xticks(angles[:-1], [textwrap.fill(f"{name} ({len(keys)})", 14) for name, keys in groups.items()])
+    axes.set_xticks(angles[:-1], [textwrap.fill(f"{name} ({len(keys)})", 16) for name, keys in groups.items()])
     axes.tick_params(labelsize=8)
-    axes.tick_params("x", pad=14)
-    axes.set_ylim(0, None)
+    axes.tick_params("x", pad=0)
+    for text, angle in zip(axes.get_xticklabels(), angles, strict=False):  # each label grows away from the circle
+        across = np.sin(angle)
+        text.set_horizontalalignment("left" if across > 0.1 else "right" if across < -0.1 else "center")
+        if abs(across) <= 0.1:
+            text.set_verticalalignment("bottom" if angle == 0 else "top")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     figure.legend(loc="outside lower center", title=measure)
     return figure
 
