@@ -33,6 +33,8 @@ class KeepsightState:
     memory: Template  # all templates, joined
     token: Floats
     velocity: Floats
+    result: Result  # of the last frame that showed the target
+    view: Image  # the target and its surroundings in that frame
     frames_since_update: int = 0
     frames_lost: int = 0
 
@@ -51,10 +53,13 @@ class Keepsight(Method[KeepsightState]):
         templates += [self._encode(frame, followed, recent=True)] * self.config.recent_templates
         token = np.zeros((1, self.config.width), np.float32)
         shrink = box.w / followed.w, box.h / followed.h
-        return KeepsightState(followed, shrink, templates, _joined(templates), token, np.zeros(2))
+        result, view = Result(box, 1.0, True), self._view(frame, followed)
+        return KeepsightState(followed, shrink, templates, _joined(templates), token, np.zeros(2), result, view)
 
     def step(self, state: KeepsightState, frame: Image) -> Result:
         config = self.config
+        if np.array_equal(self._view(frame, state.box), state.view):  # a repeated frame holds no news
+            return state.result
         expected = Box.from_centre(*(state.box.centre + config.momentum * state.velocity), state.box.w, state.box.h)
         window = window_around(expected, config.search_factor)
         found = self._look(state, frame, window, self._prior)
@@ -70,7 +75,11 @@ class Keepsight(Method[KeepsightState]):
             state.velocity = state.velocity * 0.8
             return Result(state.box.scaled(*state.shrink), found.score, False)
         self._follow(state, frame, found)
-        return Result(found.box.scaled(*state.shrink), found.score, True)
+        state.result, state.view = Result(found.box.scaled(*state.shrink), found.score, True), self._view(frame, state.box)
+        return state.result
+
+    def _view(self, frame: Image, box: Box) -> Image:
+        return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)
 
     def _look(self, state: KeepsightState, frame: Image, window: Box, prior: Floats | float) -> Detection:
         image = sample_window(frame, window, self.config.search_size)
@@ -99,7 +108,7 @@ class Keepsight(Method[KeepsightState]):
 
     def _encode(self, frame: Image, box: Box, *, recent: bool) -> Template:
         window = window_around(box, self.config.template_factor)
-        image = sample_window(frame, window, self.config.template_size)
+        image = self._view(frame, box)
         coverage = cell_coverage(box.relative_to(window), self.config.template_cells).reshape(1, -1).astype(np.float32)
         return coverage, *self.network("template", image[None], coverage, np.full((1, 1), recent, np.float32))
 
