@@ -94,7 +94,7 @@ def stark(model):
         "encoder0": sample_tokens(made["first"][0]),
         "encoder_out": sample_tokens(made["last"][0]),
         "decoder_out": made["out"][0].flatten(),
-        **{"score_logit": logit[0] for logit in score},
+        **({"score_logit": score[0][0]} if score else {}),
     }
 
 

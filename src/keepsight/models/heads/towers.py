@@ -45,7 +45,7 @@ class PyramidTower(Tower):
 
 
 class CentreHead(nn.Module):
-    """For each cell of a map: the score's logit (batch, n, n), then the size's logits and the offset (batch, 2, n, n)."""
+    """For each cell: the score's logit (batch, n, n), then the size's logits and the offset (batch, 2, n, n)."""
 
     OUTPUTS = ("score_logits", "size_logits", "offsets")
 
@@ -69,7 +69,7 @@ class CornerHead(nn.Module):
 
 
 def expected_corners(logits: Tensor) -> Tensor:
-    """The corner head's box as (left, top, right, bottom) in fractions of the crop, (batch, 4), in float32 or better."""
+    """The corner head's (left, top, right, bottom) in fractions of the crop, (batch, 4), in float32 or better."""
     chances = logits.flatten(2).softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32)).view(logits.shape)
     steps = torch.arange(logits.shape[-1], dtype=chances.dtype, device=chances.device) / logits.shape[-1]
     return (torch.stack([chances.sum(2), chances.sum(3)], 2) * steps).sum(-1).flatten(1)

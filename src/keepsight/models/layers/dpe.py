@@ -9,7 +9,7 @@ from keepsight.models.layers.tokens import as_map, as_tokens
 
 
 class DynamicPosition(nn.Module):
-    """DPE: F * g + F, with one factor g for each cell. If `neutral`, it starts as the identity, to suit trained nets."""
+    """DPE: F * g + F, with one factor g for each cell. If `neutral`, it starts as the identity, as a plug-in must."""
 
     def __init__(self, width: int, cells: int, *, neutral: bool = False) -> None:
         super().__init__()

@@ -1,0 +1,90 @@
+"""`keepsight explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+
+from keepsight.arrays import Image
+from keepsight.cli.options import overwrite_option, settings_option, tracker_option, weights_option
+from keepsight.errors import InputError
+from keepsight.extras import require_extra
+from keepsight.formats.box_text import BoxFormat, parse_region
+from keepsight.formats.destinations import check_destinations
+from keepsight.loading import configured
+from keepsight.media.sources import open_source, source_paths
+from keepsight.registry import find_entry
+
+DEFAULT_LENGTH = 30
+MAX_SHEETS = 500
+_FRAME = click.IntRange(0)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--box", required=True, metavar="X,Y,W,H", help="The target; 8 numbers are a polygon.")
+@click.option("--box-format", type=click.Choice(["xywh", "xyxy"]), default="xywh", help="xyxy gives two corners.")
+@click.option("--start", type=_FRAME, default=0, help="The frame that the box is in, counted from 0.")
+@click.option("--end", type=_FRAME, help=f"The last frame to track. Default: {DEFAULT_LENGTH} after the start.")
+@click.option("--every", type=click.IntRange(1), default=10, show_default=True, help="Frames between pictures.")
+@click.option("--output", "-o", required=True, type=click.Path(path_type=Path), metavar="DIR", help="For the pictures.")
+@overwrite_option
+@tracker_option
+@weights_option
+@settings_option
+def explain(
+    source: str,
+    box: str,
+    box_format: BoxFormat,
+    start: int,
+    end: int | None,
+    every: int,
+    output: Path,
+    overwrite: bool,
+    tracker: str,
+    weights: Path | None,
+    settings: dict[str, Any],
+) -> None:
+    """Draw what a transformer tracker attends to.
+
+    The first tracked frame, and every so many after it, each get a PNG with the score map and each layer's attention
+    over the templates and the search image.
+    """
+    region = parse_region(box, box_format)
+    end = start + DEFAULT_LENGTH if end is None else end
+    drawn = range(start + 1, end + 1, every)
+    if not 0 < len(drawn) <= MAX_SHEETS:
+        raise InputError(f"--start, --end and --every give {len(drawn)} pictures; there must be 1 to {MAX_SHEETS}")
+    sheets = {index: output / f"frame-{index:06d}.png" for index in drawn}
+    token_file = output / "temporal-token.png"
+    inputs = [*source_paths(source), *([weights] if weights else [])]
+    check_destinations([*sheets.values(), token_file], inputs=inputs, overwrite=overwrite, folders=[output])
+    configured(find_entry(tracker), settings)  # refuses names that `create` would take for its own parameters
+
+    require_extra("torch", "keepsight explain")
+    from keepsight.explain.explainer import Explainer
+    from keepsight.explain.sheets import frame_sheet, token_sheet, token_tile
+
+    explainer, tiles = Explainer(tracker, weights=weights, **settings), []
+    with open_source(source, start=start, end=drawn[-1]) as frames:
+        for index, frame in enumerate(frames, start):
+            if index == start:
+                explainer.init(frame.image, region)
+            elif index in sheets:
+                explanation = explainer.explain(frame.image)
+                _write(sheets[index], frame_sheet(frame.image, index, explanation))
+                if (tile := token_tile(index, explanation)) is not None:
+                    tiles.append(tile)
+            else:
+                explainer.update(frame.image)
+    if index == start:
+        raise InputError(f"{frames.name}: has no frame after frame {start} to track")
+    if tiles:
+        _write(token_file, token_sheet(tiles))
+
+
+def _write(path: Path, image: Image) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+    click.echo(path)

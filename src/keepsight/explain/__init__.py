@@ -1,0 +1,1 @@
+"""Pictures of what a transformer tracker attends to."""

@@ -1,0 +1,63 @@
+"""A tracker that can say what it attended to."""
+
+import pkgutil
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keepsight.arrays import Floats, Image
+from keepsight.errors import InputError
+from keepsight.explain.recording import Look, Recorder
+from keepsight.explain.views import VIEWS, Point, Views
+from keepsight.loading import create
+from keepsight.registry import find_entry
+from keepsight.trackers.base import Result
+from keepsight.trackers.decoding import sigmoid
+from keepsight.trackers.keepsight import Keepsight
+
+
+class Explanation(NamedTuple):
+    result: Result
+    search: Image
+    templates: list[Image]
+    score_map: Floats  # over the search image; for a corner head, the chances of the two corners
+    views: Views
+
+
+class Explainer:
+    """Tracks as `keepsight.create(name, **options)` does in PyTorch float32. `explain` stands in for an `update`."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        model = find_entry(name).model
+        if model is None or pkgutil.resolve_name(model) not in VIEWS:
+            raise InputError(f"{name} has no attention to draw; choose a transformer tracker")
+        self._tracker = create(name, runtime="torch", precision="float32", **options)
+        self._method = cast(Any, self._tracker.method)
+        self._model = self._method.network.model
+        self._recorder = self._method.network = Recorder(self._method.network)
+
+    def init(self, frame: Image, region: ArrayLike) -> Result:
+        return self._tracker.init(frame, region)
+
+    def update(self, frame: Image) -> Result:
+        return self._tracker.update(frame)
+
+    def explain(self, frame: Image) -> Explanation:
+        looks = self._recorder.looks = list[Look]()
+        try:
+            result = self.update(frame)
+        finally:
+            self._recorder.looks = None
+        look = looks[-1 if result.visible else 0]  # a second look is a search elsewhere for a lost target
+        score_map, target = self._located(look)
+        views = VIEWS[type(self._model)](self._model, look, target)
+        return Explanation(result, look.image, look.templates, score_map, views)
+
+    def _located(self, look: Look) -> tuple[Floats, Point]:
+        if not isinstance(self._method, Keepsight):
+            detection = self._method.decode(*look.outputs)
+            return detection.score_map, detection.box.centre
+        scores = sigmoid(look.outputs[0])
+        row, column = (np.array(np.unravel_index(scores.argmax(), scores.shape)) + 0.5) / len(scores)
+        return scores, (column, row)

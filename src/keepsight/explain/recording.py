@@ -1,0 +1,69 @@
+"""Watching a network while its tracker runs."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import nn
+
+from keepsight.arrays import Array, Floats, Image
+from keepsight.models.keepsight import KeepsightModel
+from keepsight.models.layers.attention import Attend
+from keepsight.models.layers.elimination import Eliminate
+from keepsight.runtime.pytorch import TorchNetwork
+
+
+@dataclass
+class Look:
+    """One run of the search graph. Arrays have no batch axis."""
+
+    image: Image
+    templates: list[Image]
+    outputs: tuple[Array, ...] = ()
+    attention: dict[nn.Module, Floats] = field(default_factory=dict)  # (queries, keys), averaged over heads
+    survivors: list[Array] = field(default_factory=list)  # the search cells that each elimination left
+
+    def weights_in(self, layer: nn.Module) -> Floats:
+        """The weights of the one attention inside `layer`."""
+        (weights,) = (self.attention[part] for part in layer.modules() if part in self.attention)
+        return weights
+
+
+class Recorder:
+    """A `Network` that runs another and, while `looks` is a list, adds each search to it."""
+
+    def __init__(self, network: TorchNetwork) -> None:
+        self._network, self.description = network, network.description
+        self.looks: list[Look] | None = None
+        self._templates: list[Image] = []
+
+    def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
+        if graph == "template":
+            self._note_templates(*inputs)
+        if graph != "search" or self.looks is None:
+            return self._network(graph, *inputs)
+        look = Look(inputs[0][0], self._templates)
+
+        def note(module: nn.Module, arguments: Any, result: Any) -> None:
+            if isinstance(module, Attend):
+                queries, keys, _values, *bias = arguments
+                look.attention[module] = module.weights(queries, keys, *bias)[0].cpu().numpy()
+            elif isinstance(module, Eliminate):
+                look.survivors.append(result[1][0].cpu().numpy())
+
+        with ExitStack() as hooks:
+            for module in self._network.model.modules():
+                hooks.enter_context(module.register_forward_hook(note))
+            outputs = self._network(graph, *inputs)
+        look.outputs = tuple(output[0] for output in outputs)
+        self.looks.append(look)
+        return outputs
+
+    def _note_templates(self, images: Array, *extras: Array) -> None:
+        model = self._network.model
+        if not isinstance(model, KeepsightModel):
+            self._templates = list(images[0])
+        elif not extras[1].any():  # our own network encodes one at a time, and marks all but the first as recent
+            self._templates = [images[0]] * (1 + model.config.recent_templates)
+        else:
+            self._templates = [self._templates[0], *self._templates[2:], images[0]]
