@@ -1,5 +1,6 @@
 """Batches of staged clips for our own tracker: a first template, a recent one and the search frames after it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from keepsight.arrays import Image
+from keepsight.arrays import Floats, Image
 from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.windows import window_around
@@ -23,6 +24,9 @@ class ClipSampling:
     searches: int = 2
     search_cells: int | None = None  # showing only this many cells a side of the search window makes a step cheaper
     stale_template: float = 0.25  # probability that the recent template is still the first one
+    drifted_template: float = 0.4  # that the edges of its box are far off
+    strayed_template: float = 0.08  # that its box is beside the target
+    looseness: float = 0.08  # deviation of the log ratio between a clip's boxes and the tightest ones
     staging: Staging = field(default_factory=Staging)
 
 
@@ -39,32 +43,48 @@ class Clip(NamedTuple):
 
 def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampling: ClipSampling) -> Clip:
     scene = Scene(rng, library, sampling.staging, frames=2 + sampling.searches)
-    templates, coverage = [], []
-    for frame, error in enumerate((0.02, rng.choice([0.04, 0.12]))):
+    # People draw boxes more or less tightly, and the tracker should keep to the first box's manner.
+    manner = np.exp(rng.normal(0.5, 1, 2) * sampling.looseness * (rng.random() < 0.6))
+
+    def template(frame: int, mistake: Callable[[Box], Box]) -> tuple[Image, Floats]:
         believed: list[Box] = []
 
-        def aim(box: Box, error: float = error, believed: list[Box] = believed) -> Box:
-            mistaken = _jittered(rng, box, shift=error, scale=error, aspect=error)
+        def aim(box: Box) -> Box:
+            mistaken = mistake(box.scaled(*manner))
             window = window_around(mistaken, config.template_factor)
             believed.append(mistaken.relative_to(window))
             return window
 
-        templates.append(scene.view(frame, aim, config.template_size, searched=False).image)
-        coverage.append(cell_coverage(believed[0], config.template_cells).ravel())
-    if rng.random() < sampling.stale_template:
-        templates[1], coverage[1] = templates[0], coverage[0]
+        image = scene.view(frame, aim, config.template_size, searched=False).image
+        return image, cell_coverage(believed[0], config.template_cells).ravel()
 
+    first = template(0, partial(_jittered, rng, shift=0.02, scale=0.02, aspect=0.02))
+    recent = first if rng.random() < sampling.stale_template else template(1, partial(_as_tracked, rng, sampling))
     cells = sampling.search_cells or config.search_cells
     aim_search = partial(_search_window, rng, config.search_factor, cells / config.search_cells)
     views = [scene.view(2 + n, aim_search, cells * config.patch, searched=True) for n in range(sampling.searches)]
     return Clip(
-        torch.from_numpy(np.stack(templates)),
-        torch.from_numpy(np.stack(coverage)).float(),
+        torch.from_numpy(np.stack([first[0], recent[0]])),
+        torch.from_numpy(np.stack([first[1], recent[1]])).float(),
         torch.from_numpy(np.stack([view.image for view in views])),
-        cells * torch.tensor([view.box.xyxy for view in views], dtype=torch.float32),
+        cells * torch.tensor([view.box.scaled(*manner).xyxy for view in views], dtype=torch.float32),
         torch.tensor([view.visible for view in views]),
         torch.stack([_mask_label(view.mask, cells * config.mask_parts) for view in views]),
     )
+
+
+def _as_tracked(rng: Generator, sampling: ClipSampling, box: Box) -> Box:
+    """A box with a tracker's mistakes. A network that never sees them copies them, and they add up over a video."""
+    chance = rng.random()
+    if chance < sampling.strayed_template:
+        angle = rng.uniform(0, 2 * np.pi)
+        centre = box.centre + rng.uniform(0.8, 1.6) * np.sqrt(box.area) * np.array([np.cos(angle), np.sin(angle)])
+        return _jittered(rng, Box.from_centre(*centre, box.w, box.h), shift=0, scale=0.2, aspect=0.2)
+    if chance < sampling.strayed_template + sampling.drifted_template:
+        left, top, right, bottom = rng.normal(0.04, 0.16, 4).clip(-0.35, 0.38)
+        return Box.from_xyxy(left, top, 1 - right, 1 - bottom).placed_in(box)
+    error = rng.choice([0.04, 0.12])
+    return _jittered(rng, box, shift=error, scale=error, aspect=error)
 
 
 def _mask_label(mask: Image | None, side: int) -> Tensor:
