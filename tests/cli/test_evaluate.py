@@ -84,6 +84,14 @@ def test_different_layouts_are_scored_in_one_pass_with_equal_weight(cli, evaluat
     assert ["vot", "(1)", f"{PERFECT / 2:.4f}"] in [line.split() for line in rescored.out.splitlines()]
 
 
+def test_truth_without_a_folder_of_frames_is_named_and_left_out(evaluate, data):
+    write_boxes(make.make_uav123(data) / "anno" / "UAV123" / "bike1.txt", square_boxes(6))
+    outcome = evaluate()
+    assert list(parsed(outcome)["sequences"]) == ["a"]
+    assert "1 left out for lack of frames or truth: bike1" in outcome.err
+    assert "no such folder of frames" in refusal(evaluate("--sequence", "bike1"))
+
+
 def test_vot2018_restarts_five_frames_after_a_failure(evaluate, data):
     truth = square_boxes(12)
     truth[3] = 40, 30, 10, 10

@@ -1,5 +1,6 @@
 """Ray, on a cluster that this test starts on loopback."""
 
+import secrets
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -32,6 +33,8 @@ ray.shutdown()
 def address(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only, on any system
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or Ray would leave one in the home folder
     with subprocess.Popen([sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as head:
         found = head.stdout.readline().decode().strip()
         assert found.startswith("127.0.0.1:")

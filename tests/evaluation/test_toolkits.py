@@ -58,3 +58,9 @@ def test_trax_takes_and_gives_masks(files):
     x, y, w, _, *runs = map(int, states[0][0].removeprefix("mask:").split(","))
     assert (sum(runs[1::2]), y + runs[0] // w, x + runs[0] % w) == (144, 10, 8)
     assert all(region.startswith("mask:") for region, _ in states)
+
+
+def test_trax_takes_and_gives_polygons(files):
+    states = trax_states("polygon", "8,10,20,10,20,22,8,22", files)
+    centres = [np.array(region.split(","), float).reshape(4, 2).mean(0) for region, _ in states[:3]]
+    np.testing.assert_allclose(centres, [(14, 16), (16, 16), (18, 16)], atol=1.5)

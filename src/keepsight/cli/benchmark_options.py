@@ -48,11 +48,12 @@ def announce_selection(
     patterns: tuple[str, ...] = (),
     names_file: Path | None = None,
     ranges: Path | None = None,
+    to_run: bool = False,
 ) -> Selection:
     names = read_names(names_file) if names_file else []
     if names_file and not names:
         raise InputError(f"{names_file}: names no sequence")
-    selection = select(root, protocol, (*patterns, *names), read_ranges(ranges) if ranges else None)
+    selection = select(root, protocol, (*patterns, *names), read_ranges(ranges) if ranges else None, to_run)
     for note in selection.notes:
         click.echo(note, err=True)
     return selection

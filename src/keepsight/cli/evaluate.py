@@ -79,7 +79,7 @@ def evaluate(
     """
     output = Output(as_json, report, figures, overwrite)
     contenders = _contenders(context, per_tracker)
-    selection = announce_selection(dataset, protocol, patterns, names_file, ranges)
+    selection = announce_selection(dataset, protocol, patterns, names_file, ranges, to_run=True)
     if selection.withheld and (report or figures):
         raise InputError(f"{dataset}: the truth is withheld, so there is nothing to plot or report")
     masks = masks or selection.protocol.needs_masks

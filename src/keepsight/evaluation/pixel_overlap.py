@@ -21,7 +21,7 @@ def pysot_overlap(first: Region, second: Region, last_x: int, last_y: int) -> fl
     origin = lows.min(0)
     width, height = (highs.max(0) - origin + 1).astype(int)
     (left_a, right_a), (left_b, right_b) = (
-        _row_spans(_round_half_away(corners - origin), width, height) for corners in (a, b)
+        _row_spans(_round_half_away(corners - origin), width, height, narrowest=2) for corners in (a, b)
     )
     shared = np.maximum(np.minimum(right_a, right_b) - np.maximum(left_a, left_b), 0).sum()
     union = (right_a - left_a).sum() + (right_b - left_b).sum() - shared
@@ -64,15 +64,18 @@ def _pixels(region: Region, left: int, top: int, width: int, height: int) -> Mas
     return (starts[:, None] <= np.arange(width)) & (np.arange(width) < ends[:, None])
 
 
-def _row_spans(corners: Floats, width: int, height: int) -> tuple[Array, Array]:
-    """For each row, the first pixel that a convex polygon's outline touches and the one after the last."""
+def _row_spans(corners: Floats, width: int, height: int, narrowest: int = 1) -> tuple[Array, Array]:
+    """For each row, the first pixel that a convex polygon's outline touches and the one after the last.
+
+    A row of fewer than `narrowest` pixels stays empty.
+    """
     x, y = corners.astype(np.float64).T[:, :, None]
     before = np.arange(len(corners)) - 1
     run, rise = x[before] - x, y[before] - y
     along = (np.arange(height) - y) / np.where(rise == 0, np.nan, rise)
     crossings = np.trunc(np.where((along >= 0) & (along <= 1), x + along * run, np.nan))
     starts, ends = np.fmin.reduce(crossings), np.fmax.reduce(crossings) + 1
-    ends = np.where(ends - starts > 1, ends, starts)  # a row that only one pixel touches stays empty
+    ends = np.where(ends - starts >= narrowest, ends, starts)
     return np.fmin(np.fmax(starts, 0), width), np.fmin(np.fmax(ends, 0), width)
 
 

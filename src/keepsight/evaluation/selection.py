@@ -1,12 +1,13 @@
 """Choosing which sequences under a folder are evaluated, and by which protocol."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from keepsight.datasets import Dataset, Sequence, find_datasets
+from keepsight.datasets.frames import ImageFrames
 from keepsight.datasets.layouts import LAYOUTS
 from keepsight.datasets.ranges import Ranges
 from keepsight.errors import InputError
@@ -42,9 +43,13 @@ class Selection:
 
 
 def select(
-    root: Path, protocol: str | None = None, patterns: tuple[str, ...] = (), ranges: Ranges | None = None
+    root: Path,
+    protocol: str | None = None,
+    patterns: tuple[str, ...] = (),
+    ranges: Ranges | None = None,
+    to_run: bool = False,
 ) -> Selection:
-    """The sequences under `root` that match any of `patterns`, or all of them.
+    """The sequences under `root` that match any of `patterns`, or all of them. Those `to_run` need frames.
 
     One benchmark is scored by its own protocol. Datasets in different layouts are scored together in one pass, by
     OTB's rules, with the same weight for each sequence; a benchmark of masks is not mixed with benchmarks of boxes.
@@ -63,6 +68,8 @@ def select(
         own = {_own_protocol(dataset) for dataset in datasets}
         protocol = own.pop() if len(own) == 1 else "otb"
     datasets = _matching(datasets, patterns, root)
+    if to_run and not patterns:
+        datasets = [_downloaded(dataset) for dataset in datasets]
     selection = Selection(PROTOCOLS[protocol], datasets, [*map(_describe, datasets), *notes])
     if odd := [item for item in selection.items if item.sequence.withheld != selection.withheld]:
         test, annotated = (selection.items[0], odd[0]) if selection.withheld else (odd[0], selection.items[0])
@@ -89,6 +96,17 @@ def _matching(datasets: list[Dataset], patterns: tuple[str, ...], root: Path) ->
     return [dataset.only(names) for dataset, names in chosen.items() if names]
 
 
+def _downloaded(dataset: Dataset) -> Dataset:
+    """Where a benchmark keeps all its truth in one place, a subset is the sequences that also have a folder of frames."""
+    if dataset.layout not in ("uav123", "trackingnet", "davis"):
+        return dataset
+    present = [
+        one.name for one in dataset.sequences if isinstance(one.frames, ImageFrames) and one.frames.folder.is_dir()
+    ]
+    absent = sorted(dataset.readers.keys() - set(present))
+    return replace(dataset.only(present), missing=(*dataset.missing, *absent)) if present and absent else dataset
+
+
 def _own_protocol(dataset: Dataset) -> str:
     if dataset.layout != "vot":
         return "otb" if dataset.layout == "own" else dataset.layout
@@ -109,5 +127,7 @@ def _describe(dataset: Dataset) -> str:
         found += f", {sum(map(len, dataset.sequences))} frames"
     if dataset.missing:
         more = ", ..." * (len(dataset.missing) > 8)
-        found += f"; {len(dataset.missing)} missing or without truth: {', '.join(dataset.missing[:8])}{more}"
+        found += (
+            f"; {len(dataset.missing)} left out for lack of frames or truth: {', '.join(dataset.missing[:8])}{more}"
+        )
     return found

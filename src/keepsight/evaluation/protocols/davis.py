@@ -41,7 +41,7 @@ def _boundary(mask: Mask) -> Mask:
 class Davis(Protocol):
     """The first and last frames are not scored."""
 
-    name, toolkit, headline = "davis", "DAVIS 2017's", "jf"
+    name, toolkit, headline = "davis", "vos-benchmark", "jf"
     needs_masks = True
 
     def check(self, sequence: Sequence) -> None:
