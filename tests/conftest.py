@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from keepsight.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Checkpoints run in PyTorch, here and in child processes, unless a test names a cache of its own for conversions.
+os.environ["KEEPSIGHT_CACHE"] = "off"
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

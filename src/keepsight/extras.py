@@ -7,7 +7,9 @@ from keepsight.errors import MissingExtraError
 # Each extra of pyproject.toml, with the modules that show it is installed.
 EXTRAS = {
     "torch": ("torch", "torchvision", "timm"),
+    "onnx": ("onnxruntime", "nncf"),
     "report": ("matplotlib", "jinja2"),
+    "ui": ("flask", "waitress"),
     "ray": ("ray",),
     "trax": ("trax",),
     "sam": ("torch", "transformers"),

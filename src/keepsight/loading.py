@@ -1,16 +1,20 @@
 """From a tracker's name to a tracker that is ready to run."""
 
 import dataclasses
+import logging
 import os
 import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keepsight.configs.checking import typed_settings
 from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.registry import DEFAULT_TRACKER, TRACKERS, find_entry
 from keepsight.registry.entry import Entry
+from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conversion_key
+from keepsight.runtime.choice import EXPORT_RUNTIMES, choose_runtime, open_export, open_model
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Color, Tracker
 from keepsight.weights.exports import Manifest, is_export, weights_file
@@ -19,10 +23,11 @@ if TYPE_CHECKING:
     from keepsight.models.base import Model
 
 SHIPPED = Path(__file__).parent / "weights" / "shipped"
+_LOG = logging.getLogger(__name__)
 
 
 def create(
-    name: str = DEFAULT_TRACKER,
+    name: str | None = None,
     *,
     weights: str | os.PathLike[str] | None = None,
     device: str = "cpu",
@@ -36,26 +41,27 @@ def create(
     """Build a tracker.
 
     Args:
-        name: one of the names that `keepsight list` shows.
+        name: one of the names that `keepsight list` shows. The default is the one that the export in `weights` is
+            for, or else our own.
         weights: a weights file or an export, in place of the shipped weights.
         device: "cpu", or a PyTorch device such as "cuda".
-        runtime: "openvino" or "torch". The default is the fastest that can run these weights on this device.
+        runtime: "openvino", "onnxruntime", "torch" or "cuda-graphs". The default is the fastest on this device.
         precision: such as "float32". The default is the fastest that is known to keep these weights' accuracy.
         color: the channel order of the frames that will be passed in.
         masks: also give each result a mask and a rotated box.
         segmenter: "light", which is shipped, or "sam2".
         settings: fields of the tracker's config to change.
     """
-    entry = find_entry(name)
+    entry = find_entry(tracker_for(weights) if name is None else name)
     if entry.extra is not None:
-        require_extra(entry.extra, name)
+        require_extra(entry.extra, entry.name)
     build_method = pkgutil.resolve_name(entry.method)
     if entry.model is not None:
         method = build_method(*_load(entry, weights_path(entry, weights), settings, device, runtime, precision))
     elif weights is None:
         method = build_method(configured(entry, settings))
     else:
-        raise InputError(f"{name} takes no weights")
+        raise InputError(f"{entry.name} takes no weights")
     if not masks:
         return Tracker(method, color)
     from keepsight.segmentation.choice import open_outliner
@@ -67,33 +73,64 @@ def _load(
     entry: Entry, path: Path, settings: dict[str, Any], device: str, runtime: str | None, precision: str | None
 ) -> tuple[Any, Network]:
     """The tracker's config, and its network on the chosen runtime or else the fastest that can run it."""
-    if runtime not in (None, "openvino", "torch"):
-        raise InputError(f"no runtime named {runtime!r}; choose from openvino, torch")
-    exported: dict[str, Any] = {}
-    if is_export(path):
-        manifest = Manifest.read(path)
-        if manifest.name != entry.name:
-            raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")
-        exported = manifest.config
+    chosen, exported = choose_runtime(runtime, device, precision), exported_settings(entry, path)
     config = configured(entry, exported | settings)
-    fits_export = bool(exported) and network_settings(config) == network_settings(configured(entry, exported))
-    if runtime == "torch" or (runtime is None and not (fits_export and device == "cpu")):
+    if chosen not in EXPORT_RUNTIMES:
+        return config, open_model(load_model(entry, config, path), chosen, device, precision)
+    if is_export(path) and network_settings(config) == network_settings(configured(entry, exported)):
+        return config, open_export(path, chosen, precision)
+    if precision == "int8":
+        raise InputError("int8 needs an export with these settings; make one with keepsight export --calibrate")
+    if (folder := _conversion(entry, config, path, needed=runtime is not None)) is not None:
+        return config, open_export(folder, chosen, precision)
+    return config, open_model(load_model(entry, config, path), "torch", device, precision)
+
+
+def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path | None:
+    """The weights as an export in the cache. Unless it is `needed`, None where the cache is off or cannot be written."""
+    require_extra("torch", entry.name)
+    if (cache := cache_folder()) is None:
+        if needed:
+            raise InputError(f"this runtime needs an export of {path}, as {VARIABLE}=off forbids converting it")
+        return None
+
+    def write(folder: Path) -> None:
+        from keepsight.runtime.conversion import convert
+
         model = load_model(entry, config, path)
-        from keepsight.runtime.pytorch import TorchNetwork
+        _LOG.warning("converting %s for speed; the result is kept in %s", path, cache)
+        convert(model, folder, name=entry.name, config=config)
 
-        return config, TorchNetwork(model, device, precision or "float32")
-    if not fits_export or device != "cpu":
-        raise InputError("OpenVINO runs an export on the CPU, with the settings that it was exported with")
-    from keepsight.runtime.openvino import OpenvinoNetwork
+    key = conversion_key(entry.name, weights_file(path), network_settings(config))
+    try:
+        return cached_export(cache, key, write)
+    except OSError as error:
+        if needed:
+            raise
+        _LOG.warning("running in PyTorch, which is slower, as no conversion can be kept in %s: %s", cache, error)
+        return None
 
-    return config, OpenvinoNetwork(path, precision)
+
+def tracker_for(weights: str | os.PathLike[str] | None) -> str:
+    """The tracker to use where none was named."""
+    return Manifest.read(Path(weights)).name if weights is not None and is_export(Path(weights)) else DEFAULT_TRACKER
+
+
+def exported_settings(entry: Entry, path: Path) -> dict[str, Any]:
+    """The settings that come with the weights, which is none unless they are an export."""
+    if not is_export(path):
+        return {}
+    manifest = Manifest.read(path)
+    if manifest.name != entry.name:
+        raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")
+    return manifest.config
 
 
 def configured(entry: Entry, settings: dict[str, Any]) -> Any:
     known = [field.name for field in dataclasses.fields(entry.config)]
     if unknown := [key for key in settings if key not in known]:
         raise InputError(f"{entry.name} has no setting {unknown[0]!r}; it has {', '.join(known) or 'none'}")
-    return dataclasses.replace(entry.config, **settings)
+    return dataclasses.replace(entry.config, **typed_settings(entry.config, settings))
 
 
 def weights_path(entry: Entry, weights: str | os.PathLike[str] | None) -> Path:

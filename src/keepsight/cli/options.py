@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from keepsight.loading import tracker_for
 from keepsight.registry import DEFAULT_TRACKER
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -21,8 +22,17 @@ def _parse_settings(_context: click.Context, _parameter: click.Parameter, pairs:
         ) from error
 
 
-tracker_option = click.option("--tracker", default=DEFAULT_TRACKER, show_default=True, help="See `keepsight list`.")
-weights_option = click.option("--weights", type=click.Path(path_type=Path), help="A weights file or an export.")
+def _choose_tracker(context: click.Context, _parameter: click.Parameter, name: str | None) -> str:
+    weights = context.params.get("weights")
+    return tracker_for(weights if isinstance(weights, Path) else None) if name is None else name
+
+
+tracker_option = click.option(
+    "--tracker", callback=_choose_tracker, help=f"See `keepsight list`. Default: the export's, or {DEFAULT_TRACKER}."
+)
+weights_option = click.option(  # eager, so that it is known when the tracker is chosen
+    "--weights", type=click.Path(path_type=Path), is_eager=True, help="A weights file or an export."
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_parse_settings, help="Change a tracker setting."
@@ -32,8 +42,8 @@ settings_option = click.option(
 def runtime_options(command: Command) -> Command:
     """Adds the parameters `device`, `runtime` and `precision`, named as `keepsight.create` names them."""
     for option in (
-        click.option("--precision", help="Such as float32. Default: the fastest known to keep accuracy."),
-        click.option("--runtime", help="openvino or torch. Default: the fastest that can run the weights."),
+        click.option("--precision", help="float32, bfloat16, int8, ... Default: the fastest known to keep accuracy."),
+        click.option("--runtime", help="openvino, onnxruntime, torch or cuda-graphs. Default: the fastest."),
         click.option("--device", default="cpu", show_default=True, help="cpu, or a PyTorch device such as cuda."),
     ):
         command = option(command)

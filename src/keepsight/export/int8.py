@@ -21,7 +21,7 @@ _ANY_SIZE = 2**31  # elements; the quantiser only knows weights that are folded 
 
 
 class RecordingNetwork:
-    """Passes calls on to a network, and keeps an even sample of each graph's inputs."""
+    """Passes calls on to a network, and keeps an even sample of each graph's inputs, which it does not copy."""
 
     def __init__(self, network: Network) -> None:
         self._network, self._random = network, random.Random(0)
@@ -34,12 +34,13 @@ class RecordingNetwork:
         kept = self.calls[graph]
         slot = len(kept) if len(kept) < CALIBRATION_CALLS else self._random.randrange(self.counts[graph])
         if slot < CALIBRATION_CALLS:
-            kept[slot : slot + 1] = [tuple(array.copy() for array in inputs)]
+            kept[slot : slot + 1] = [inputs]
         return self._network(graph, *inputs)
 
 
 def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]]) -> None:
     """Add the int8 form of a graph. Its last layers, which give scores and boxes, stay in floating point."""
+    import_quietly("onnxruntime")  # on which the quantiser runs the graph
     nncf = import_quietly("nncf")
     nncf.set_log_level(logging.ERROR)
     model = serde.deserialize_model(onnx.load(graph_file(folder, graph)))
@@ -53,6 +54,8 @@ def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]]) -
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(calls),
         ignored_scope=nncf.IgnoredScope(names=_last_layers(folded.graph)),
+        # With weights of seven bits, sums cannot overflow on processors without VNNI, so accuracy is the same there.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
     quantised.graph.ClearField("value_info")
     for node in quantised.graph.node:

@@ -1,5 +1,6 @@
 """What every network offers to the runtimes."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ class Graph(NamedTuple):
 
     inputs: dict[str, Tensor]  # example values, in the order of the method's parameters
     outputs: tuple[str, ...]
+    keywords: Mapping[str, Tensor] = {}  # optional parameters, which an export takes as its last inputs
 
 
 class Model(nn.Module):

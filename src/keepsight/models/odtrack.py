@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from keepsight.configs.ostrack import OdtrackConfig
 from keepsight.models.heads.towers import CentreHead
-from keepsight.models.layers.attention import hiding_bias
+from keepsight.models.layers.attention import hiding_bias, slot_bias
 from keepsight.models.layers.tokens import as_map, weighted_by_match
 from keepsight.models.layers.vit_block import encode_against, encode_alone
 from keepsight.models.ostrack import OstrackModel
@@ -17,6 +17,7 @@ class OdtrackModel(OstrackModel):
     config: OdtrackConfig
     outputs = (*CentreHead.OUTPUTS, "token")
     leading_tokens = 1
+    varying_templates = True
 
     def __init__(self, config: OdtrackConfig) -> None:
         super().__init__(config)
@@ -26,31 +27,40 @@ class OdtrackModel(OstrackModel):
     def search_extras(self) -> dict[str, Tensor]:
         return {"carried": torch.zeros(1, self.config.width)}
 
-    def template(self, images: Tensor) -> tuple[Tensor, ...]:
+    def template(self, images: Tensor, absent: Tensor | None = None) -> tuple[Tensor, ...]:
         """The templates' embedding or, where they attend only to each other, their keys and values in every block."""
         memory = super().template(images)
         if self.config.attention == "concatenated":
             return memory
-        return tuple(encode_alone(self.backbone.blocks, memory[0])[1])
+        return tuple(encode_alone(self.backbone.blocks, memory[0], slot_bias(absent, memory[0].shape[1]))[1])
 
     def search(  # type: ignore[override]
-        self, image: Tensor, carried: Tensor, *memory: Tensor, keep_ratio: float | None = None
+        self,
+        image: Tensor,
+        carried: Tensor,
+        *memory: Tensor,
+        keep_ratio: float | None = None,
+        absent: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
         """The centre head's maps and the next token. `carried` (batch, width) is the last frame's token, or zeros."""
         token = self.token + self.token_position + carried[:, None]
         search = self.backbone.embed_search(self.normalise(image))
         if self.config.attention == "concatenated":
-            kept, search = self.encode(torch.cat([token, *memory], 1), search, keep_ratio)
+            kept, search = self.encode(torch.cat([token, *memory], 1), search, keep_ratio, absent)
             token = kept[:, :1]
         else:
-            token, search = self._encode_separated(token, search, memory)
+            token, search = self._encode_separated(token, search, memory, absent)
         return *self.head(as_map(weighted_by_match(search, token))), token[:, 0]
 
-    def _encode_separated(self, token: Tensor, search: Tensor, cache: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    def _encode_separated(
+        self, token: Tensor, search: Tensor, cache: Sequence[Tensor], absent: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         """The token attends to everything; the search tokens to everything but the token."""
         tokens = torch.cat([token, search], 1)
         cached, count = cache[0].shape[2], tokens.shape[1]
         queries, keys = (torch.arange(length, device=tokens.device) for length in (count, cached + count))
-        hidden = (queries[:, None] > 0) & (keys == cached)
-        tokens = self.norm(encode_against(self.backbone.blocks, tokens, cache, hiding_bias(hidden.to(tokens.dtype))))
+        bias = hiding_bias(((queries[:, None] > 0) & (keys == cached)).to(tokens.dtype))
+        if (unused := slot_bias(absent, cached, after=count)) is not None:
+            bias = bias + unused
+        tokens = self.norm(encode_against(self.backbone.blocks, tokens, cache, bias))
         return tokens[:, :1], tokens[:, 1:]

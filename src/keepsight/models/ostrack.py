@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from keepsight.configs.ostrack import OstrackConfig
 from keepsight.models.backbones.vit import Vit
 from keepsight.models.heads.towers import CentreHead
+from keepsight.models.layers.attention import slot_bias
 from keepsight.models.layers.dpe import DynamicPosition
 from keepsight.models.layers.elimination import Eliminate, restore_cells, take_cells
 from keepsight.models.layers.tokens import as_map
@@ -51,21 +52,24 @@ class OstrackModel(TemplateModel):
         _, features = self.encode(memory[0], self.backbone.embed_search(self.normalise(image)), keep_ratio)
         return self.head(as_map(features))
 
-    def encode(self, kept: Tensor, search: Tensor, keep_ratio: float | None = None) -> tuple[Tensor, Tensor]:
+    def encode(
+        self, kept: Tensor, search: Tensor, keep_ratio: float | None = None, absent: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The final form of the tokens that always stay and of the search tokens, whose eliminated cells are zero."""
         keep_ratio = self.config.keep_ratio if keep_ratio is None else keep_ratio
-        start, total = kept.shape[1], search.shape[1]
+        first, start, total = self.leading_tokens, kept.shape[1], search.shape[1]
         cells = torch.arange(total, device=search.device).expand(len(search), -1)
         tokens = torch.cat([kept, search], 1)
         for index, block in enumerate(self.backbone.blocks):
             assert isinstance(block, VitBlock)
-            attended, own = block.attend(tokens)
+            bias = slot_bias(absent, start - first, first, tokens.shape[1] - start)
+            attended, own = block.attend(tokens, None, bias)
             if self.config.dpe:
-                first = self.leading_tokens
                 parts = self.dpe[index](attended[:, first:start], attended[:, start:], cells)
                 attended = torch.cat([attended[:, :first], *parts], 1)
             if index in self.config.eliminate_in and keep_ratio < 1:
-                ranks = block.attention_from(self._centre_tokens(tokens[:, :start]), own.keys)[..., start:].mean(1)
+                ranks = block.attention_from(self._centre_tokens(tokens[:, :start]), own.keys, bias)[..., start:]
+                ranks = (ranks if absent is None else ranks * (1 - absent[..., None])).mean(1)
                 survivors, cells = self.eliminate(attended[:, start:], cells, ranks, keep_ratio)
                 attended = torch.cat([attended[:, :start], survivors], 1)
             tokens = block.feed_forward(attended)

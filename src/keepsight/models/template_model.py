@@ -14,9 +14,13 @@ class TemplateModel(Model):
     `template(images, *extras)` takes any number of templates, (batch, templates, size, size, 3) bytes, and does all the
     work that does not depend on the search image. Its results are the memory, which lasts until a template changes.
     `search(image, *extras, *memory)` takes (batch, size, size, 3) bytes and gives the outputs named in `outputs`.
+
+    With `varying_templates` both also take `absent` (batch, templates), which is 1 for a template to be ignored. That
+    lets graphs of a fixed shape run fewer templates than they have slots for.
     """
 
     outputs: tuple[str, ...]
+    varying_templates = False
 
     def __init__(self, config: TemplateConfig) -> None:
         super().__init__()
@@ -41,9 +45,10 @@ class TemplateModel(Model):
         image = torch.zeros(1, config.search_size, config.search_size, 3, dtype=torch.uint8)
         template_inputs = {"images": images, **self.template_extras()}
         memory = {f"memory_{index}": part for index, part in enumerate(self._example_memory(template_inputs))}
+        keywords = {"absent": torch.zeros(1, config.template_count)} if self.varying_templates else {}
         return {
-            "template": Graph(template_inputs, tuple(memory)),
-            "search": Graph({"image": image, **self.search_extras(), **memory}, self.outputs),
+            "template": Graph(template_inputs, tuple(memory), keywords),
+            "search": Graph({"image": image, **self.search_extras(), **memory}, self.outputs, keywords),
         }
 
     @torch.no_grad()

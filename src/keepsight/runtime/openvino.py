@@ -1,42 +1,35 @@
 """Running an export on OpenVINO, the runtime of the base install."""
 
-import os
 import threading
 from pathlib import Path
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
+from keepsight.runtime.processor import runs_int8_fast, thread_limit
 from keepsight.runtime.quiet import import_quietly
-from keepsight.weights.exports import Manifest, graph_file
+from keepsight.weights.exports import Manifest
 
 openvino = import_quietly("openvino")
 
-PRECISIONS = ("int8", "bfloat16", "float32")
-
 
 class OpenvinoNetwork:
-    """With int8, the graphs that have no int8 form, and the layers that are not quantised, run in the fastest float."""
+    """Graphs that see no pixels always run in float32. With int8, whatever is not quantised runs in the fastest float."""
 
     def __init__(self, folder: Path, precision: str | None = None) -> None:
         manifest, core = Manifest.read(folder), openvino.Core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        precision = precision or manifest.default_precision or ("bfloat16" if has_bfloat16 else "float32")
-        if precision not in PRECISIONS:
-            raise InputError(f"OpenVINO cannot run in {precision}; choose from {', '.join(PRECISIONS)}")
+        precision = precision or (manifest.default_precision if runs_int8_fast() else None)
+        precision = precision or ("bfloat16" if has_bfloat16 else "float32")
         if precision == "bfloat16" and not has_bfloat16:
             raise InputError("this processor has no bfloat16 instructions")
-        quantised = {graph for graph in manifest.graphs if graph_file(folder, graph, int8=True).is_file()}
-        if precision == "int8" and not quantised:
-            raise InputError(f"{folder} has no int8 graphs; make them with keepsight export --calibrate")
-        options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 and precision != "float32" else "f32",
-            "ENABLE_CPU_PINNING": False,  # pinned threads would stall behind the decoder's, or another process's
-        }
-        if threads := os.environ.get("OMP_NUM_THREADS"):  # the limit that PyTorch and NumPy obey too
-            options["INFERENCE_NUM_THREADS"] = threads
+        reduced = manifest.image_graphs if has_bfloat16 and precision != "float32" else []
         self._requests = {}
-        for graph in manifest.graphs:
-            path = graph_file(folder, graph, int8=precision == "int8" and graph in quantised)
+        for graph, path in manifest.graph_files(folder, int8=precision == "int8").items():
+            options = {
+                "INFERENCE_PRECISION_HINT": "bf16" if graph in reduced else "f32",
+                "ENABLE_CPU_PINNING": False,  # pinned threads would stall behind the decoder's, or another process's
+                "INFERENCE_NUM_THREADS": thread_limit() or 0,
+            }
             try:
                 self._requests[graph] = core.compile_model(path, "CPU", options).create_infer_request()
             except RuntimeError as error:

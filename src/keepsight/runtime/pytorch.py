@@ -7,27 +7,28 @@ from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.models.base import Model
 
-PRECISIONS = {"float32": torch.float32, "float64": torch.float64, "bfloat16": torch.bfloat16, "float16": torch.float16}
-
 
 class TorchNetwork:
     """Half precisions run under autocast, so the weights, and the results, stay float32."""
 
     def __init__(self, model: Model, device: str = "cpu", precision: str = "float32") -> None:
-        if precision not in PRECISIONS:
-            raise InputError(f"PyTorch cannot run in {precision}; choose from {', '.join(PRECISIONS)}")
         self.device = usable_device(device)
-        self._compute = PRECISIONS[precision]
+        if (self.device.type, precision) == ("mps", "float64"):
+            raise InputError("Apple's devices have no float64")
+        self._compute: torch.dtype = getattr(torch, precision)
         self._stored = torch.promote_types(self._compute, torch.float32)
         self.model = model.eval().requires_grad_(False).to(self.device, self._stored)
         self.description = f"torch {device} {precision}"
 
     def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
         tensors = [self._widened(torch.from_numpy(np.array(array)).to(self.device)) for array in inputs]
+        return tuple(output.cpu().numpy() for output in self._run(graph, tensors))
+
+    def _run(self, graph: str, inputs: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
         reduced = self._compute != self._stored
-        with torch.no_grad(), torch.autocast(self.device.type, self._compute if reduced else None, enabled=reduced):
-            outputs = getattr(self.model, graph)(*tensors)
-        return tuple(self._widened(output.detach()).cpu().numpy() for output in outputs)
+        half = torch.autocast(self.device.type, self._compute if reduced else None, reduced, cache_enabled=False)
+        with torch.no_grad(), half:
+            return tuple(self._widened(output.detach()) for output in getattr(self.model, graph)(*inputs))
 
     def _widened(self, tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(self._stored) if tensor.is_floating_point() else tensor

@@ -56,6 +56,12 @@ class CvtStage(nn.Module):
         return self.norm(_on_each_image(self.patches, tokens))
 
 
+def key_count(tokens: Tensor) -> int:
+    """How many keys `ConvAttention` makes of these tokens."""
+    _, images, rows, columns, _ = tokens.shape
+    return images * ((rows + 1) // 2) * ((columns + 1) // 2)
+
+
 def _on_each_image(convolution: nn.Module, tokens: Tensor) -> Tensor:
     maps = convolution(tokens.flatten(0, 1).permute(0, 3, 1, 2))
     return maps.permute(0, 2, 3, 1).unflatten(0, tokens.shape[:2])

@@ -33,3 +33,11 @@ class Attend(nn.Module):
 def hiding_bias(hidden: Tensor) -> Tensor:
     """The bias that hides the keys where `hidden` is 1. It is finite, so that hiding all keys gives no NaN."""
     return hidden * -1e9
+
+
+def slot_bias(absent: Tensor | None, template_keys: int, before: int = 0, after: int = 0) -> Tensor | None:
+    """The bias (batch, 1, 1, keys) that hides the `absent` (batch, templates), whose keys lie between others."""
+    if absent is None:
+        return None
+    hidden = absent[..., None].expand(-1, -1, template_keys // absent.shape[1]).flatten(1)
+    return hiding_bias(functional.pad(hidden, (before, after)))[:, None, None]

@@ -43,7 +43,9 @@ class AttentionLayer(_Residual):
         bias: Tensor | None = None,
     ) -> Tensor:
         inputs = _placed(tokens, position), _placed(source, source_position), source
-        parts = zip(inputs, self.qkv.weight.chunk(3), self.qkv.bias.chunk(3), strict=True)
+        # Exported, a slice of a weight is folded into a constant that can be quantised. A chunk is not.
+        thirds = (slice(part * tokens.shape[2], (part + 1) * tokens.shape[2]) for part in range(3))
+        parts = ((each, self.qkv.weight[rows], self.qkv.bias[rows]) for each, rows in zip(inputs, thirds, strict=True))
         queries, keys, values = (split_heads(functional.linear(*part), self.heads) for part in parts)
         return self._add(tokens, self.proj(self.attend(queries, keys, values, bias)))
 

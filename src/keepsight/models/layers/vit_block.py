@@ -84,11 +84,11 @@ class VitBlock(nn.Module):
     def feed_forward(self, tokens: Tensor) -> Tensor:
         return tokens + self.drop_path(self.scale2(self.mlp(self.norm2(tokens))))
 
-    def attention_from(self, tokens: Tensor, keys: Tensor) -> Tensor:
+    def attention_from(self, tokens: Tensor, keys: Tensor, bias: Tensor | None = None) -> Tensor:
         """The weights (batch, tokens, keys) that a few of the block's input tokens give, averaged over heads."""
         assert isinstance(self.attn, SelfAttention)
         queries, _ = self.attn.project(self.norm1(tokens))
-        return self.attn.attend.weights(queries, keys)
+        return self.attn.attend.weights(queries, keys, bias)
 
 
 def stack_blocks(width: int, heads: int, depth: int, drop_path: float, **options: object) -> nn.ModuleList:
@@ -97,11 +97,13 @@ def stack_blocks(width: int, heads: int, depth: int, drop_path: float, **options
     return nn.ModuleList(VitBlock(width, heads, drop_path=rate, **options) for rate in rates)  # type: ignore[arg-type]
 
 
-def encode_alone(blocks: Iterable[nn.Module], tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
+def encode_alone(
+    blocks: Iterable[nn.Module], tokens: Tensor, bias: Tensor | None = None
+) -> tuple[Tensor, list[Tensor]]:
     """The tokens after all blocks, and their cache: the keys, then the values, of each block in turn."""
     cache: list[Tensor] = []
     for block in blocks:
-        tokens, own = block(tokens)
+        tokens, own = block(tokens, None, bias)
         cache += own
     return tokens, cache
 

@@ -1,0 +1,35 @@
+"""Running an export on ONNX Runtime."""
+
+from pathlib import Path
+
+from keepsight.arrays import Array
+from keepsight.errors import InputError
+from keepsight.runtime.processor import runs_int8_fast, thread_limit
+from keepsight.runtime.quiet import import_quietly
+from keepsight.weights.exports import Manifest
+
+onnxruntime = import_quietly("onnxruntime")
+onnxruntime.disable_telemetry_events()
+
+_ERRORS_ONLY = 3
+
+
+class OnnxRuntimeNetwork:
+    def __init__(self, folder: Path, precision: str | None = None) -> None:
+        manifest = Manifest.read(folder)
+        precision = precision or (manifest.default_precision if runs_int8_fast() else None) or "float32"
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _ERRORS_ONLY
+        options.intra_op_num_threads = thread_limit() or 0
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # leaves the cores to the decoder
+        self._sessions = {}
+        for graph, path in manifest.graph_files(folder, int8=precision == "int8").items():
+            try:
+                self._sessions[graph] = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            except Exception as error:  # its errors share no narrower base
+                raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+        self._names = {graph: list(signature["inputs"]) for graph, signature in manifest.graphs.items()}
+        self.description = f"onnxruntime cpu {precision}"
+
+    def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
+        return tuple(self._sessions[graph].run(None, dict(zip(self._names[graph], inputs, strict=True))))

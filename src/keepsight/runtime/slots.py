@@ -1,0 +1,33 @@
+"""Running a varying number of templates on graphs of fixed shape."""
+
+import numpy as np
+
+from keepsight.arrays import Array
+from keepsight.runtime.network import Network
+from keepsight.weights.exports import Manifest
+
+
+class TemplateSlots:
+    """Fills the unused slots with the first template, and has the graphs ignore them.
+
+    Which slots are `absent` travels from `template` to `search` as the last part of the memory.
+    """
+
+    def __init__(self, network: Network, slots: int) -> None:
+        self._network, self._slots = network, np.arange(slots)
+        self.description = network.description
+
+    def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
+        if graph != "template":
+            return self._network(graph, *inputs)
+        (images,) = inputs
+        used = self._slots < images.shape[1]
+        absent = (~used)[None].astype(np.float32)
+        return *self._network(graph, images[:, self._slots * used], absent), absent
+
+
+def with_slots(network: Network, manifest: Manifest) -> Network:
+    """The network of an export, as its tracker calls it."""
+    if "absent" not in manifest.graphs.get("template", {}).get("inputs", ()):
+        return network
+    return TemplateSlots(network, manifest.input_shape("template", "absent")[1])
