@@ -25,8 +25,8 @@ def write_repeated(lap: Path, path: Path, laps: int) -> None:
         for number in range(laps):
             source.seek(0)
             for packet in source.demux(video=0):
-                if packet.pts is not None:
-                    packet.pts = packet.dts = packet.pts + number * length
+                if packet.pts is not None and packet.dts is not None:
+                    packet.pts, packet.dts = packet.pts + number * length, packet.dts + number * length
                     packet.stream = stream
                     video.mux(packet)
 

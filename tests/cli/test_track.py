@@ -103,6 +103,16 @@ def test_a_box_file_gives_targets(track):
     assert boxes(out) == [(8, 10, 12, 12), (40, 30, 9, 9)]
 
 
+def test_a_spreadsheets_summary_row_is_no_target(track):
+    def run(last_row):
+        Path("boxes.csv").write_text(f"label,x,y,w,h\nleft,8,10,12,12\nright,40,30,9,9\n{last_row}\n,,,,\n")
+        return track("--box-file", "boxes.csv", "--end", 0)
+
+    assert [row["target"] for row in table(run("Total,48,40,21,21").out)] == ["left", "right"]
+    assert_refused(run("Average,24,20,10.5,10.5"), "line 4", "'Average'", "summary")
+    assert_refused(run("Summe,48,40,21,21"), "line 4", "'Summe'", "summary")
+
+
 def test_ground_truth_is_not_taken_for_many_targets(track):
     Path("truth.txt").write_text("8,10,12,12\n10,10,12,12\n12,10,12,12\nNaN,NaN,NaN,NaN\n")
     assert_refused(track("--box-file", "truth.txt"), "truth.txt", "--box-rows frames")

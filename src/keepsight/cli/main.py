@@ -11,6 +11,9 @@ from keepsight.errors import KeepsightError
 COMMANDS = {
     "track": "keepsight.cli.track:track",
     "demo": "keepsight.cli.demo:demo",
+    "ui": "keepsight.cli.ui:ui",
+    "convert": "keepsight.cli.convert:convert",
+    "render": "keepsight.cli.render:render_track",
     "list": "keepsight.cli.listing:list_trackers",
     "eval": "keepsight.cli.evaluate:evaluate",
     "score": "keepsight.cli.score:score",

@@ -5,42 +5,74 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Never
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import click
 from tqdm import tqdm
 
-from keepsight.media.sources import Source
+from keepsight.errors import InputError
+from keepsight.loading import create
+from keepsight.media.frames import Playback
+from keepsight.trackers.base import Tracker
 from keepsight.tracking.following import Step
 from keepsight.tracking.recording import Outputs, Recorder
 
+Item = TypeVar("Item")
 
-def record(steps: Iterator[Step], source: Source, outputs: Outputs) -> None:
+
+class Extent(Protocol):
+    """What is known of the frames before they come."""
+
+    @property
+    def playback(self) -> Playback: ...
+
+    @property
+    def length(self) -> int | None: ...
+
+
+def load_tracker(
+    name: str,
+    weights: Path | None,
+    settings: dict[str, Any],
+    runtime: dict[str, Any],
+    segmenter: str | None,
+    masks: bool,
+) -> Tracker:
+    if taken := settings.keys() & {*runtime, "name", "weights", "color", "masks", "segmenter"}:
+        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
+    return create(name, weights=weights, masks=masks, segmenter=segmenter or "light", **runtime, **settings)
+
+
+def record(steps: Iterator[Step], source: Extent, outputs: Outputs, verb: str = "tracked") -> None:
     """Write all steps. No output is touched until the first frame and its targets have been accepted."""
-    steps = itertools.chain(iter([next(steps)]), steps)
     began, count = time.perf_counter(), 0
-    with _terminate_as_interrupt(), Recorder(outputs, source.playback) as recorder, _bar(source, outputs) as bar:
-        for step in steps:
-            recorder.write(step)
-            if count == 0:
-                first = step.frame.index
-            count += 1
-            bar.update()
+    with terminate_as_interrupt():
+        steps = itertools.chain(iter([next(steps)]), steps)
+        among_rows = outputs.print_rows and sys.stdout.isatty()
+        with Recorder(outputs, source.playback) as recorder:
+            for step in steps if among_rows else progress_bar(steps, source.length):
+                recorder.write(step)
+                if count == 0:
+                    first = step.frame.index
+                count += 1
     seconds, dropped = time.perf_counter() - began, step.frame.index + 1 - first - count
-    summary = f"tracked {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
+    summary = f"{verb} {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)
 
 
-def _bar(source: Source, outputs: Outputs) -> "tqdm[Never]":
+def progress_bar(frames: Iterable[Item], total: int | None, title: str | None = None) -> Iterator[Item]:
     seconds = 0.1 if sys.stderr.isatty() else 10  # a log needs few updates
-    among_rows = outputs.print_rows and sys.stdout.isatty()
-    return tqdm(total=source.length, unit="frame", leave=False, delay=seconds, mininterval=seconds, disable=among_rows)
+    with tqdm(desc=title, total=total, unit="frame", leave=False, delay=seconds, mininterval=seconds) as bar:
+        for frame in frames:
+            yield frame
+            bar.update()
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
+def terminate_as_interrupt() -> Iterator[None]:
     """`kill`, `timeout` and `docker stop` get the same orderly end as Ctrl-C."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -1,40 +1,43 @@
 """`keepsight track`."""
 
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-import cv2
 
 from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
-from keepsight.cli.running import record
+from keepsight.cli.running import load_tracker, progress_bar, record
+from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, silence_opencv
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
-from keepsight.loading import create
+from keepsight.formats.keyframe_text import read_keyframes
 from keepsight.media.images import read_mask
 from keepsight.media.sources import open_source, source_paths
 from keepsight.tracking.following import follow
+from keepsight.tracking.guided import GuidedRun
+from keepsight.tracking.keyframes import Keyframe, gather_guidance
 from keepsight.tracking.recording import Outputs
 from keepsight.tracking.targets import BoxRows, Target, labelled, read_targets
-
-_PATH = click.Path(path_type=Path, readable=False)
-_FRAME = click.IntRange(0)
 
 
 @click.command()
 @click.argument("source")
 @click.option("--box", "boxes", multiple=True, metavar="X,Y,W,H", help="A target; 8 numbers are a polygon. Repeatable.")
-@click.option("--start-mask", "start_masks", multiple=True, type=_PATH, help="A target as a mask image. Repeatable.")
-@click.option("--box-file", "box_files", multiple=True, type=_PATH, help="A text file with a target on each row.")
+@click.option("--start-mask", "start_masks", multiple=True, type=PATH, help="A target as a mask image. Repeatable.")
+@click.option("--box-file", "box_files", multiple=True, type=PATH, help="A text file with a target on each row.")
 @click.option("--box-rows", type=click.Choice(["targets", "frames"]), help="What the box file's rows are.")
 @click.option("--box-format", type=click.Choice(["xywh", "xyxy"]), default="xywh", help="xyxy gives two corners.")
 @click.option("--label", "labels", multiple=True, help="A name for each target, in order. Default: 1, 2, ...")
-@click.option("--start", type=_FRAME, default=0, help="The frame that the boxes are in, counted from 0.")
-@click.option("--end", type=_FRAME, help="The last frame to track.")
-@click.option("--fps", type=float, help="The frame rate of a folder of frames. Default: 30.")
-@click.option("--output", "-o", type=_PATH, help="The CSV file. Default: standard output.")
-@click.option("--video", type=_PATH, help="Write an annotated video: .mp4, .mov, .mkv or .webm.")
-@click.option("--masks", type=_PATH, metavar="DIR", help="Write a mask for each frame as a PNG.")
+@click.option("--start", type=FRAME, default=0, help="The frame that the boxes are in, counted from 0.")
+@click.option("--end", type=FRAME, help="The last frame to track.")
+@click.option("--keyframes", type=PATH, help="A text file with boxes at several frames: frame,x,y,w,h.")
+@click.option("--both-ways", is_flag=True, help="Also track backwards from each target's first box, to frame 0.")
+@fps_option
+@click.option("--output", "-o", type=PATH, help="The CSV file. Default: standard output.")
+@click.option("--video", type=PATH, help="Write an annotated video: .mp4, .mov, .mkv or .webm.")
+@click.option("--masks", type=PATH, metavar="DIR", help="Write a mask for each frame as a PNG.")
 @click.option("--rotated", is_flag=True, help="Add the corners of a rotated box to the CSV.")
 @click.option("--segmenter", help="What outlines the target for --masks and --rotated: light (default) or sam2.")
 @overwrite_option
@@ -52,6 +55,8 @@ def track(
     labels: tuple[str, ...],
     start: int,
     end: int | None,
+    keyframes: Path | None,
+    both_ways: bool,
     fps: float | None,
     output: Path | None,
     video: Path | None,
@@ -67,27 +72,41 @@ def track(
     """Follow targets through a video.
 
     SOURCE is a video file, a folder of frames, a camera's number or a stream's URL. Boxes are in pixels from the top
-    left corner of the picture as a player shows it.
+    left corner of the picture as a player shows it. To draw them instead, use `keepsight ui`.
     """
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a damaged image gets our one line only
+    silence_opencv()
     targets = [Target(parse_region(text, box_format)) for text in boxes]
     targets += [Target(read_mask(path), origin=str(path)) for path in start_masks]
     for path in box_files:
         targets += read_targets(path, start=start, box_format=box_format, rows_are=box_rows)
-    if not targets:
-        raise InputError("say what to track, with --box X,Y,W,H, --box-file or --start-mask")
-    by_label = labelled(targets, labels)
+    if not targets and not keyframes:
+        raise InputError(
+            "say what to track, with --box X,Y,W,H, --box-file, --start-mask or --keyframes; "
+            "or draw the box in your browser, with: keepsight ui VIDEO"
+        )
+    if not targets and (start or len(labels) > 1):
+        raise InputError("keyframes state their own frames and labels; --start and further labels go with --box")
+    by_label = labelled(targets, labels) if targets else {}
+    rows = read_keyframes(keyframes, box_format) if keyframes else []
 
     csv = None if output == Path("-") else output
     outputs = Outputs(csv, video, masks, rotated, print_rows=csv is None)
-    inputs = [*source_paths(source), *start_masks, *box_files, *([weights, *weights.rglob("*")] if weights else [])]
-    outputs.check(inputs, targets=len(targets), overwrite=overwrite)
+    inputs = [*source_paths(source), *start_masks, *box_files, *([keyframes] if keyframes else [])]
+    inputs += [weights, *weights.rglob("*")] if weights else []
+    outputs.check(inputs, targets=len({*by_label, *(row.label for row in rows)} - {None}), overwrite=overwrite)
 
-    if masks or rotated or segmenter:
-        options |= {"masks": True} | ({"segmenter": segmenter} if segmenter else {})
-    if taken := settings.keys() & {*options, "name", "weights", "color", "masks", "segmenter"}:
-        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
     # Loading comes first, or a live source would go stale meanwhile.
-    follower = create(tracker, weights=weights, **options, **settings)
-    with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
-        record(follow(frames, by_label, follower), frames, outputs)
+    follower = load_tracker(tracker, weights, settings, options, segmenter, masks=bool(masks or rotated or segmenter))
+    if not keyframes and not both_ways:
+        with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
+            record(follow(frames, by_label, follower), frames, outputs)
+        return
+    with open_footage(source, fps) as footage:
+        starts = {label: Keyframe(start, target, start) for label, target in by_label.items()}
+        only, *others = [*by_label] or labels or ["1"]
+        guides = gather_guidance(
+            footage, starts, rows, keyframes, unnamed=None if others else only, both_ways=both_ways
+        )
+        run = GuidedRun(footage, guides, end)
+        with closing(run.steps(follower, partial(progress_bar, title="backwards"))) as steps:
+            record(steps, run, outputs)

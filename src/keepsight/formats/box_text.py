@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,8 @@ _BOX_COLUMNS = {
 }
 _CENTRE_COLUMN = "cx|xc|xcent(er|re)|cent(er|re)x"
 _LABEL_COLUMN = "target|label|name"
+_FRAME_COLUMN = "(key)?frame(no|nr|num|number|index|idx|id)?"
+_SUMMARY_LABEL = re.compile(r"((grand|sub)[ -]?)?totals?:?|(sum|average|mean):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -34,6 +37,7 @@ class Row(NamedTuple):
     label: str | None = None
     frame: int | None = None
     empty: bool = False  # nothing but separators
+    cells: Mapping[str, str] = {}  # by the header's names, in lower case and without punctuation
 
 
 class _Columns(NamedTuple):
@@ -41,6 +45,7 @@ class _Columns(NamedTuple):
     region: list[int]
     label: int | None
     frame: int | None
+    names: tuple[str, ...] = ()
 
 
 def parse_region(text: str, box_format: BoxFormat = "xywh") -> Floats:
@@ -72,8 +77,11 @@ def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -
     return table
 
 
-def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> list[Row]:
-    """A file's regions as they are written. A header that names the columns may order them and add others."""
+def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, numbered: bool = False) -> list[Row]:
+    """A file's regions as they are written. A header that names the columns may order them and add others.
+
+    With `numbered`, a row under no such header starts with its frame.
+    """
     rows: list[Row] = []
     columns, headed = None, False
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -90,6 +98,8 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> l
                 rows.append(_named_row(number, line, columns, box_format))
             elif not rows and _is_heading(line):
                 columns, headed = _find_columns(line, box_format), True
+            elif numbered:
+                rows.append(_numbered_row(number, line, box_format))
             else:
                 rows.append(Row(number, parse_region(line, box_format)))
         except InputError as error:
@@ -97,6 +107,31 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> l
     if not rows:
         raise InputError(f"{path}: holds no box" + (", only text" if headed else ""))
     return rows
+
+
+def without_summary(rows: list[Row], path: object) -> list[Row]:
+    """The rows that are not empty, less a spreadsheet's last row of sums, which would pass for a box."""
+    rows = [row for row in rows if not row.empty]
+    *above, last = rows
+    if not above or last.label is None or any(row.label == last.label for row in above):
+        return rows
+    called_summary = bool(_SUMMARY_LABEL.fullmatch(last.label))
+    regions = [row.region for row in above if len(row.region) == len(last.region)]
+    is_sum = bool(regions) and np.allclose(np.nansum(regions, 0), last.region, atol=0.01)
+    if is_sum and called_summary:
+        return above
+    if called_summary or (is_sum and len(above) > 1):
+        raise InputError(
+            f"{path}, line {last.line}: {last.label!r} looks like a summary of the rows above; "
+            "delete the row or, if it is a target, move it up"
+        )
+    return rows
+
+
+def frame_number(cell: str) -> int:
+    if not (match := re.fullmatch(r"\+?(\d{1,12})(\.0*)?", cell.strip())):
+        raise InputError(f"{_quoted(cell)} is not a frame number; frames count 0, 1, 2, ...")
+    return int(match[1])
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -144,7 +179,7 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
         return found if len(found) == len(patterns) else []
 
     if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[box_format]):
-        return _Columns(len(names), region, place(_LABEL_COLUMN), place("frame"))
+        return _Columns(len(names), region, place(_LABEL_COLUMN), place(_FRAME_COLUMN), tuple(names))
     for other, patterns in _BOX_COLUMNS.items():
         if places(patterns):
             raise InputError(f"the header {_quoted(line)} calls for --box-format {other}")
@@ -160,9 +195,18 @@ def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat)
     if len(cells) < columns.width or any(cells[columns.width :]):
         raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.width}")
     label = None if columns.label is None else from_cell(cells[columns.label]) or None
-    frame = int(cells[columns.frame]) if columns.frame is not None and cells[columns.frame].isdecimal() else None
+    frame = None if columns.frame is None else frame_number(cells[columns.frame])
     numbers = [cells[place] for place in columns.region]
-    return Row(number, _region(numbers if any(numbers) else ["nan"], box_format, line), label, frame)
+    region = _region(numbers if any(numbers) else ["nan"], box_format, line)
+    return Row(number, region, label, frame, cells=dict(zip(columns.names, cells, strict=False)))
+
+
+def _numbered_row(number: int, line: str, box_format: BoxFormat) -> Row:
+    frame, *numbers = _loose_cells(line)
+    if len(numbers) not in (0, 4, 8):
+        raise InputError(f"{_quoted(line)} is not frame,x,y,w,h; other columns need a header that names them")
+    region = parse_region(line.partition(frame)[2].lstrip('",; \t'), box_format) if numbers else np.full(4, np.nan)
+    return Row(number, region, frame=frame_number(frame))
 
 
 def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:

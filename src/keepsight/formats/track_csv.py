@@ -16,6 +16,7 @@ from keepsight.errors import InputError
 from keepsight.formats.spreadsheet import from_cell, to_cell
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
+from keepsight.geometry.regions import RunLengthMask
 
 COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
 CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
@@ -31,6 +32,7 @@ class TrackRow:
     score: float
     visible: bool
     polygon: Floats | None = None  # (4, 2)
+    mask: RunLengthMask | None = None  # for other formats; the CSV holds none
 
 
 class TrackWriter:
@@ -44,10 +46,10 @@ class TrackWriter:
         self._put(map(self._cells, rows))
 
     def _cells(self, row: TrackRow) -> list[object]:
-        cells = [row.frame, f"{row.time:.6f}", to_cell(row.target), *map(_pixels, row.box)]
+        cells = [row.frame, f"{row.time:.6f}", to_cell(row.target), *map(pixels_text, row.box)]
         cells += [f"{row.score:.4f}", int(row.visible)]
         if self._rotated:
-            cells += map(_pixels, (box_corners(row.box) if row.polygon is None else row.polygon).ravel())
+            cells += map(pixels_text, (box_corners(row.box) if row.polygon is None else row.polygon).ravel())
         return cells
 
     def _put(self, rows: Iterable[Iterable[object]]) -> None:
@@ -111,5 +113,5 @@ def _parse_row(cells: dict[str, str]) -> TrackRow:
     return TrackRow(int(frame), number("time"), from_cell(cells["target"]), box, number("score"), visible, polygon)
 
 
-def _pixels(value: float) -> str:
+def pixels_text(value: float) -> str:
     return f"{value:z.3f}"

@@ -27,13 +27,10 @@ class VideoReader:
     def __init__(self, container: InputContainer, name: str, *, live: bool = False, path: Path | None = None) -> None:
         self._container, self._path, self.name, self.live = container, path, name, live
         try:
-            self._stream = stream = _video_stream(container, name)
+            self._stream = stream = video_stream(container, name)
         except InputError:
             container.close()
             raise
-        # The checked size, with room for a codec's padding. A later frame cannot make the decoder allocate more.
-        allowed = max((stream.width + 128) * (stream.height + 128), UNCHECKED_PIXELS)
-        stream.codec_context.options = {"max_pixels": str(allowed)}
         stream.thread_type = "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
         rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
         # Network cameras often send bare JPEGs, for which FFmpeg would make up 25 frames a second.
@@ -145,7 +142,8 @@ class _Clock:
         return float(self._time), float(self._duration)
 
 
-def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """The stream that a player would show, checked and ready to decode."""
     if container.format.name in _TEXT_FORMATS:
         raise InputError(f"{name}: not a video")
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
@@ -155,4 +153,7 @@ def _video_stream(container: InputContainer, name: str) -> av.VideoStream:
     if stream.codec_context is None:
         raise InputError(f"{name}: there is no decoder for its video codec")
     check_size(stream.width, stream.height, name)
+    # The checked size, with room for a codec's padding. A later frame cannot make the decoder allocate more.
+    allowed = max((stream.width + 128) * (stream.height + 128), UNCHECKED_PIXELS)
+    stream.codec_context.options = {"max_pixels": str(allowed)}
     return stream

@@ -51,6 +51,25 @@ def write_labels(path: str | os.PathLike[str], labels: Array, colors: Array) -> 
         raise
 
 
+def read_labels(path: Path) -> Array:
+    """The inverse of `write_labels`. OpenCV would give the colours instead."""
+    try:
+        with av.open(io.BytesIO(_checked_bytes(path)), "r", format="png_pipe") as container:
+            frame = next(container.decode(video=0), None)
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: not a PNG, or a damaged one") from error
+    if frame is None or frame.format.name != "pal8":
+        raise InputError(f"{path}: not a palette image as `keepsight track --masks` writes it")
+    labels: Array = frame.to_ndarray()[0]
+    return labels
+
+
+def jpeg_bytes(image: Image) -> bytes:
+    """With colour at full resolution, since people zoom in on these and train on them."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, 93, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
 def list_images(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in a folder, hidden ones aside, in natural order: 2.jpg comes before 10.jpg."""
     with os.scandir(folder) as entries:

@@ -1,9 +1,8 @@
 """Running trackers over frames."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from keepsight.errors import InputError
 from keepsight.formats.track_csv import TrackRow
 from keepsight.media.frames import Frame
 from keepsight.trackers.base import Result, Tracker
@@ -16,11 +15,17 @@ class Step:
 
     frame: Frame
     results: dict[str, Result]
+    labels: Sequence[str] = ()  # all targets of the run, if some have no result in this frame
+
+    def placed(self) -> list[tuple[int, str, Result]]:
+        """Each result with its target's place in the run, from 0, and its label."""
+        places = enumerate(self.labels or self.results)
+        return [(place, label, self.results[label]) for place, label in places if label in self.results]
 
     def rows(self) -> list[TrackRow]:
         return [
             TrackRow(self.frame.index, self.frame.time, label, result.box, result.score, result.visible, result.polygon)
-            for label, result in self.results.items()
+            for _, label, result in self.placed()
         ]
 
 
@@ -29,15 +34,11 @@ def follow(frames: Iterable[Frame], targets: Mapping[str, Target], tracker: Trac
     trackers = {label: tracker.spawn() for label in targets}
     for count, frame in enumerate(frames):
         if count == 0:
-            yield Step(frame, {label: _start(each, frame, targets[label]) for label, each in trackers.items()})
+            yield Step(frame, {label: start_on(each, frame, targets[label]) for label, each in trackers.items()})
         else:
             yield Step(frame, {label: each.update(frame.image) for label, each in trackers.items()})
 
 
-def _start(tracker: Tracker, frame: Frame, target: Target) -> Result:
-    try:
+def start_on(tracker: Tracker, frame: Frame, target: Target) -> Result:
+    with target.named_in_refusals():
         return tracker.init(frame.image, target.region)
-    except InputError as error:
-        if target.origin is None:
-            raise
-        raise InputError(f"{target.origin}: {error}") from error

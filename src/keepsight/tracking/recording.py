@@ -90,7 +90,7 @@ class Recorder:
 def annotated(step: Step) -> Frame:
     """A copy of the frame with the results drawn on it."""
     image = step.frame.image.copy()
-    for place, (label, result) in enumerate(step.results.items()):
+    for place, label, result in step.placed():
         draw_result(image, result, label, target_color(place))
     return dataclasses.replace(step.frame, image=image)
 
@@ -98,12 +98,16 @@ def annotated(step: Step) -> Frame:
 def write_masks(folder: Path, step: Step) -> None:
     """A palette PNG, named after the frame, in which the n-th target has index n and covers earlier ones."""
     labels = np.zeros(step.frame.image.shape[:2], np.uint8)
-    for index, result in enumerate(step.results.values(), 1):
+    for place, _, result in step.placed():
         if result.mask is not None and result.visible:
-            labels[result.mask] = index
-    count = len(step.results)
+            labels[result.mask] = place + 1
+    count = len(step.labels or step.results)
     colors = [(255, 255, 255)] if count == 1 else [target_color(place) for place in range(count)]
-    write_labels(folder / f"{step.frame.index:06d}.png", labels, np.array([(0, 0, 0), *colors]))
+    write_labels(mask_path(folder, step.frame.index), labels, np.array([(0, 0, 0), *colors]))
+
+
+def mask_path(folder: Path, frame: int) -> Path:
+    return folder / f"{frame:06d}.png"
 
 
 def _standard_output() -> IO[bytes]:

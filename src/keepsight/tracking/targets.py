@@ -1,7 +1,9 @@
 """What to follow: each target's label, and where it is in the first frame."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keepsight.errors import InputError
-from keepsight.formats.box_text import BoxFormat, Row, has_area, read_rows
+from keepsight.formats.box_text import BoxFormat, Row, has_area, read_rows, without_summary
 from keepsight.geometry.boxes import Box, iou
 
 BoxRows = Literal["targets", "frames"]
@@ -22,6 +24,15 @@ class Target:
     label: str | None = None
     origin: str | None = None  # the file and line that it came from, for messages
 
+    @contextmanager
+    def named_in_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if self.origin is None:
+                raise
+            raise InputError(f"{self.origin}: {error}") from error
+
 
 def labelled(targets: Sequence[Target], labels: Sequence[str] = ()) -> dict[str, Target]:
     """The targets by label: the one in `labels`, else their own, else their number from 1."""
@@ -29,13 +40,18 @@ def labelled(targets: Sequence[Target], labels: Sequence[str] = ()) -> dict[str,
         raise InputError(f"there are {len(targets)} targets and {len(labels)} labels; give one label for each")
     named: dict[str, Target] = {}
     for number, target in enumerate(targets, 1):
-        label = labels[number - 1].strip() if labels else target.label or str(number)
-        if not label or any(character in label for character in "\r\n"):
-            raise InputError(f"a label is one line of text; got {label!r}")
+        label = checked_label(labels[number - 1] if labels else target.label or str(number))
         if label in named:
             raise InputError(f"two targets have the label {label!r}")
         named[label] = target
     return named
+
+
+def checked_label(text: str) -> str:
+    # XML cannot hold control characters, even escaped.
+    if not (label := text.strip()) or re.search(r"[\x00-\x08\x0a-\x1f\ufffe\uffff]", label):
+        raise InputError(f"a label is one line of text; got {label!r}")
+    return label.encode(errors="replace").decode()
 
 
 def read_targets(
@@ -52,7 +68,7 @@ def read_targets(
     elif rows[0].frame is not None:
         rows = [row for row in rows if row.frame == start]
     else:
-        rows = [row for row in rows if not row.empty]
+        rows = without_summary(rows, path)
         if rows_are is None and _looks_like_a_path(rows):
             raise InputError(
                 f"{path}: its {len(rows)} rows may be the frames of one target or as many targets; "

@@ -1,0 +1,26 @@
+"""OTB text: a file for each target and a line for every frame. Pixels count from 1, as in MATLAB."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+from keepsight.formats.exports.base import File, Track
+from keepsight.formats.exports.mot import one_based
+
+_ABSENT = "NaN,NaN,NaN,NaN\n"
+
+
+def files(track: Track) -> Iterator[File]:
+    length = track.video.length if track.video else 1 + max(row.frame for row in track.rows())
+    for number, label in enumerate(track.labels, 1):
+        name = f"groundtruth_rect.{number}.txt" if len(track.labels) > 1 else "groundtruth_rect.txt"
+        yield File(name, _lines(track, label, length))
+
+
+def _lines(track: Track, label: str, length: int) -> Iterator[str]:
+    written = 0
+    for row in track.rows(label):
+        if row.visible:
+            yield from repeat(_ABSENT, row.frame - written)
+            yield f"{one_based(row)}\n"
+            written = row.frame + 1
+    yield from repeat(_ABSENT, length - written)

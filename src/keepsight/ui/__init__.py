@@ -1,0 +1,1 @@
+"""The page of `keepsight ui`, and the local server behind it."""

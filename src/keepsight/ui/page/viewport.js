@@ -1,0 +1,35 @@
+// Zoom and pan: between the frame's pixels and those of the stage.
+
+import { store } from "./store.js";
+import { byId, clamp } from "./tools.js";
+
+const MARGIN = 12;
+const MAX_SCALE = 40;
+const canvas = byId("stage");
+let zoom = 1; // times the scale at which the frame fits
+let centre = [0.5, 0.5]; // the point in the middle of the stage, in fractions of the frame
+
+const frameSize = () => [store.video.width, store.video.height];
+const stageSize = () => [canvas.clientWidth, canvas.clientHeight];
+const fitScale = () => Math.min(...stageSize().map((side, axis) => (side - 2 * MARGIN) / frameSize()[axis]));
+
+export const scale = () => zoom * fitScale();
+export const toStage = (point) =>
+  point.map((value, axis) => stageSize()[axis] / 2 + (value - centre[axis] * frameSize()[axis]) * scale());
+export const toFrame = (point) =>
+  point.map((value, axis) => centre[axis] * frameSize()[axis] + (value - stageSize()[axis] / 2) / scale());
+
+export function pan(shift) {
+  centre = centre.map((value, axis) => clamp(value - shift[axis] / scale() / frameSize()[axis], 0, 1));
+  canvas.dispatchEvent(new Event("viewchange"));
+}
+
+// The stage's point `around` stays where it is.
+export function zoomBy(factor, around = stageSize().map((side) => side / 2)) {
+  const anchor = toFrame(around);
+  zoom = clamp(zoom * factor, 1, Math.max(MAX_SCALE / fitScale(), 1));
+  if (zoom === 1) centre = [0.5, 0.5];
+  pan(zoom === 1 ? [0, 0] : toStage(anchor).map((value, axis) => around[axis] - value));
+}
+
+export const fit = () => zoomBy(0);

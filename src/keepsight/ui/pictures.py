@@ -1,0 +1,43 @@
+"""Frames as JPEGs for the page. The browser decodes no video, so the frame shown is the frame tracked."""
+
+import threading
+
+from keepsight.media.footage import Footage
+from keepsight.media.frames import Frame
+from keepsight.media.images import jpeg_bytes
+
+CACHE_BYTES = 32 * 2**20
+STEPS_BACK = 8  # frames decoded at once for someone who steps backwards, since each step would need a seek
+
+
+class Pictures:
+    def __init__(self, footage: Footage) -> None:
+        self._footage, self._lock = footage.twin(), threading.Lock()
+        self._cache: dict[int, bytes] = {}  # oldest first
+        self._size = self._previous = 0
+
+    def jpeg(self, number: int) -> bytes:
+        self._footage.check_frame(number)
+        with self._lock:
+            if number not in self._cache:
+                first = max(number - STEPS_BACK + 1, 0) if number == self._previous - 1 else number
+                for frame in self._footage.read(range(first, number + 1)):
+                    self._keep(frame)
+            self._previous = number
+            return self._cache[number]
+
+    def offer(self, frame: Frame) -> None:
+        """A frame that the page is about to ask for, and that a run has decoded already."""
+        with self._lock:
+            self._keep(frame)
+
+    def close(self) -> None:
+        with self._lock:
+            self._footage.close()
+
+    def _keep(self, frame: Frame) -> None:
+        if frame.index not in self._cache:
+            while self._size > CACHE_BYTES:
+                self._size -= len(self._cache.pop(next(iter(self._cache))))
+            self._cache[frame.index] = jpeg_bytes(frame.image)
+            self._size += len(self._cache[frame.index])

@@ -1,0 +1,230 @@
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from keepsight.errors import InputError, KeepsightError
+from keepsight.tracking import work as work_module
+from keepsight.ui import views
+from tests.support.bright import Bright, bright_tracker  # noqa: F401
+from tests.support.scenes import JUMP, LENGTH, lower_box, upper_box
+from tests.support.videos import square_frames, write_video
+
+
+def settle(editor):
+    if editor.run:
+        editor.run.wait()
+        assert editor.run.problem is None
+
+
+def draw(editor, target, frame, box):
+    target = editor.draw(target, frame, box)
+    settle(editor)
+    return target
+
+
+def track(editor, frame=0, target=None, backwards=False):
+    editor.track(frame, target, backwards)
+    settle(editor)
+
+
+def entries(editor, target=1):
+    with editor.storage.reading() as work:
+        return list(work.entries([target])) if target in work.labels() else []
+
+
+def boxes(editor, target=1):
+    return {entry.row.frame: tuple(entry.row.box) for entry in entries(editor, target) if entry.row.visible}
+
+
+def origins(editor):
+    return [entry.origin for entry in entries(editor)]
+
+
+def test_a_correction_tracks_again_up_to_the_next_one_and_no_further(editor):
+    draw(editor, None, 0, upper_box(0))
+    draw(editor, None, 0, lower_box(0))
+    assert boxes(editor) == {0: upper_box(0)}
+    track(editor)
+    assert boxes(editor) == {frame: upper_box(frame) for frame in range(JUMP)}
+    other = entries(editor, 2)
+    draw(editor, 1, 18, (63.5, 7.5, 13, 13))
+    later = entries(editor)[18:]
+    draw(editor, 1, JUMP, upper_box(JUMP))
+    assert boxes(editor) == {frame: upper_box(frame) for frame in range(LENGTH)} | {18: (63.5, 7.5, 13, 13)}
+    assert origins(editor) == [0] * 10 + [10] * 8 + [18] * 6
+    assert (entries(editor)[18:], entries(editor, 2)) == (later, other)
+
+
+def test_backwards_from_a_later_keyframe_ends_at_the_one_before_and_survives_its_redrawing(editor):
+    draw(editor, None, 4, upper_box(4))
+    track(editor)
+    draw(editor, 1, 15, upper_box(15))
+    track(editor, 8, 1, backwards=True)
+    assert origins(editor) == [4] * 15 + [15] * 9
+    track(editor, 15, 1, backwards=True)
+    draw(editor, 1, 4, upper_box(4))
+    assert origins(editor) == [4] * 5 + [15] * 19
+    draw(editor, 1, 9, upper_box(9))
+    assert origins(editor) == [4] * 5 + [9] * 10 + [15] * 9
+    with pytest.raises(InputError, match="nothing left to track forwards"):
+        editor.track(0, 1, False)
+
+
+def test_a_stopped_run_goes_on_where_it_was(editor, monkeypatch):
+    steps, step, reached = [], Bright.step, threading.Event()
+
+    def slow_once(self, state, frame):
+        steps.append(state[0])
+        if len(steps) == 5:
+            reached.set()
+            while editor.run is None or not editor.run._stopped.wait(0.01):
+                pass
+        return step(self, state, frame)
+
+    monkeypatch.setattr(Bright, "step", slow_once)
+    draw(editor, None, 0, lower_box(0))
+    editor.track(0, 1, False)
+    reached.wait(60)
+    editor.stop()
+    assert list(boxes(editor)) == list(range(6))
+    track(editor, 5)
+    assert steps == [lower_box(frame) for frame in range(LENGTH - 1)]
+
+
+def test_absence_hides_a_stretch_until_the_target_is_drawn_again(editor):
+    draw(editor, None, 0, lower_box(0))
+    track(editor)
+    editor.mark(1, 9, 5, True)
+    editor.mark(1, 10, 14, True)
+    editor.mark(1, 7, 7, False)
+    draw(editor, 1, 12, lower_box(12))
+    assert views.state(editor)["targets"][0]["absences"] == [[5, 6], [8, 11]]
+    assert boxes(editor) == {frame: lower_box(frame) for frame in range(LENGTH) if frame not in (5, 6, 8, 9, 10, 11)}
+
+
+def test_the_timeline_and_the_jump_find_the_doubtful_frames(editor):
+    draw(editor, None, 0, upper_box(0))
+    draw(editor, None, 20, upper_box(20))
+    track(editor)
+    track(editor, backwards=True)
+    with editor.storage.reading() as work:
+        assert views.timeline(work, range(LENGTH), 3)["1"] == [(0, 0.75, 1), (1, 0, 0), (2, 0, 0)]
+        jumps = [views.next_doubt(work, frame, 0.5, backwards=False) for frame in (0, 9, 10)]
+        assert [(jump["target"], jump["frame"]) for jump in jumps] == [(2, 9), (1, 10), (2, 9)]
+        assert views.next_doubt(work, 20, 0.5, backwards=True)["frame"] == 10
+        assert views.next_doubt(work, 0, 0.8, backwards=False)["frame"] == 1
+    editor.remove(2)
+    editor.mark(1, JUMP, LENGTH - 1, True)
+    with editor.storage.reading() as work:
+        assert views.next_doubt(work, 0, 0.5, backwards=False) is None
+
+
+frames = st.integers(0, LENGTH - 1)
+edits = st.tuples(st.sampled_from(["draw", "draw", "forwards", "backwards", "absent", "unkey"]), frames)
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(frames, st.lists(edits, min_size=3, max_size=7))
+def test_any_edits_can_be_undone_and_redone_and_the_command_line_repeats_them(
+    open_editor, cli, scene, tmp_path, first, edits
+):
+    work, keys, table = tmp_path / "work.keepsight", tmp_path / "keys.csv", tmp_path / "track.csv"
+    work.unlink(missing_ok=True)
+    with open_editor() as editor:
+        draw(editor, None, first, upper_box(first))
+        history = [[], entries(editor)]
+        for name, frame in [*edits, ("draw", first), ("forwards", 0)]:
+            try:
+                if name == "draw":
+                    draw(editor, 1, frame, (upper_box(frame)[0] + 0.1, 7.7, 12, 12))
+                elif name == "absent":
+                    editor.mark(1, frame, min(frame + 3, LENGTH - 1), True)
+                elif name == "unkey":
+                    editor.remove_keyframe(1, frame)
+                else:
+                    track(editor, frame, 1, backwards=name == "backwards")
+            except InputError:
+                assert entries(editor) == history[-1]
+            else:
+                history.append(entries(editor))
+        for direction, expected in ((-1, history[-2::-1]), (1, history[1:])):
+            for state in expected:
+                editor.travel(direction)
+                assert entries(editor) == state
+    assert cli("convert", work, "--to", "keyframes", "-o", keys, "--overwrite").status == 0
+    assert cli("convert", work, "--to", "csv", "-o", table, "--overwrite").status == 0
+    assert cli("track", scene, "--tracker", "bright", "--keyframes", keys).out == table.read_text()
+
+
+def test_a_new_edit_drops_the_redo_and_old_history_is_pruned(editor, monkeypatch):
+    monkeypatch.setattr(work_module, "UNDO_DEPTH", 2)
+    draw(editor, None, 0, upper_box(0))
+    for label in "abcd":
+        editor.rename(1, label)
+    for _ in range(4):
+        editor.travel(-1)
+    assert views.state(editor)["targets"][0]["label"] == "b"
+    editor.rename(1, "e")
+    editor.travel(1)
+    with editor.storage.reading() as work:
+        assert work.labels() == {1: "e"}
+        assert work.query("SELECT label FROM all_targets") == [("b",), ("e",)]
+
+
+def test_masks_are_added_to_what_was_tracked_and_equal_the_command_lines(editor, cli, scene, tmp_path):
+    draw(editor, None, LENGTH - 2, lower_box(LENGTH - 2))
+    track(editor)
+    editor.set_masks(True)
+    settle(editor)
+    assert all(entry.row.mask.runs[1::2].sum() > 70 for entry in entries(editor))
+    cli("convert", editor.storage.path, "--to", "csv", "-o", tmp_path / "a.csv")
+    box = ",".join(map(str, lower_box(LENGTH - 2)))
+    expected = cli("track", scene, "--tracker", "bright", "--box", box, "--start", LENGTH - 2, "--rotated").out
+    assert (tmp_path / "a.csv").read_text() == expected
+
+
+def test_a_second_program_takes_the_work_over_and_the_first_can_no_longer_write(open_editor):
+    with open_editor() as first:
+        draw(first, None, 0, upper_box(0))
+        with open_editor() as second:
+            with pytest.raises(KeepsightError, match="another keepsight ui"):
+                first.remove(1)
+            assert boxes(second) == {0: upper_box(0)}
+
+
+def test_a_full_disk_is_reported_and_keeps_what_was_saved(editor):
+    draw(editor, None, 0, upper_box(0))
+    with editor.storage.reading() as work:
+        work.query("PRAGMA max_page_count = 1")
+    with pytest.raises(KeepsightError, match="full"):
+        editor.rename(1, "long" * 5000)
+    assert [target["label"] for target in views.state(editor)["targets"]] == ["1"]
+
+
+def test_work_follows_a_renamed_video_and_any_other_file_is_left_alone(open_editor, scene, tmp_path):
+    def assert_refused(words, video=scene):
+        before = path.read_bytes()
+        with pytest.raises(InputError, match=words):
+            open_editor(video)
+        assert path.read_bytes() == before
+
+    with open_editor() as editor:
+        draw(editor, None, 0, upper_box(0))
+        path = editor.storage.path
+    (renamed := tmp_path / "renamed.mp4").write_bytes(scene.read_bytes())
+    with open_editor(renamed) as editor:
+        assert boxes(editor) == {0: upper_box(0)}
+    assert_refused(
+        r"another video, then called clip\.mp4", write_video(tmp_path / "b.mp4", square_frames(LENGTH, 96, 64))
+    )
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert_refused("format version 2")
+    path.write_bytes(path.read_bytes()[:200])
+    assert_refused("damaged")
+    path.write_text("precious")
+    assert_refused("not a file of")
