@@ -10,7 +10,7 @@ from tests.support.benchmarks import write
     [
         "sequence,first,last\nmy car,3,9\n",
         '\ufeffMy ranges\r\n\r\nLast;Sequence;First;Folder\r\n9; "my car";3;\r\n;;;\r\n',
-        "sequence\tfirst\tlast\nmy car\t003\t9",
+        "sequence\tfirst\tlast\nmy car\t003\t9.0",
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, text):

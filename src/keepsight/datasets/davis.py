@@ -38,7 +38,7 @@ def read_labels(file: Path) -> Array:
     if np.array_equal(red, green) and np.array_equal(red, blue):
         return red
     # The palette deals a number's bits to red, green and blue in turn, from their highest bit down.
-    labels = np.zeros_like(red)
+    labels = np.zeros(red.shape, np.uint8)
     for bit in range(8):
         labels |= ((picture[..., bit % 3] >> (7 - bit // 3)) & 1) << bit
     return labels

@@ -64,7 +64,7 @@ def read_truth(path: Path) -> tuple[Floats, list[Region] | None]:
 def true_boxes(regions: Floats | Iterable[Region]) -> Floats:
     """The enclosing boxes (n, 4). A region without area says that the target is absent, and becomes NaN."""
     boxes = enclosing_boxes(regions)
-    return np.where((np.isfinite(boxes).all(1) & (boxes[:, 2:] > 0).all(1))[:, None], boxes, np.nan)
+    return np.where(np.isfinite(boxes).all(1, keepdims=True) & (boxes[:, 2:] > 0).all(1, keepdims=True), boxes, np.nan)
 
 
 def read_flags(path: Path, count: int) -> Array:

@@ -55,9 +55,10 @@ def read_ranges(path: Path) -> Ranges:
             columns = [cell.lower() for cell in cells]
         elif columns and any(cells):
             row = dict(zip(columns, cells, strict=False))
-            name, first, last = (row.get(column, "") for column in ("sequence", "first", "last"))
+            name = row.get("sequence", "")
+            first, last = (row.get(column, "").removesuffix(".0") for column in ("first", "last"))
             if not (name and first.isdecimal() and last.isdecimal() and int(first) <= int(last)):
-                raise InputError(f"{path}, line {number}: expected a name and two rising frame numbers; got {line!r}")
+                raise InputError(f"{path}, line {number}: expected a name and two rising whole numbers; got {line!r}")
             if name in ranges:
                 raise InputError(f"{path}, line {number}: {name} is listed twice")
             ranges[name] = FrameRange(row.get("folder") or name, int(first), int(last))

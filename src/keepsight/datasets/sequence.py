@@ -53,7 +53,7 @@ class Sequence:
     @cached_property
     def visible(self) -> Array:
         """(n,) bool: the frames that have a box and are not flagged."""
-        has_area = (self.boxes[:, 2:] > 0).all(1)
+        has_area = (self.boxes[:, 2] > 0) & (self.boxes[:, 3] > 0)
         return has_area if self.hidden is None else has_area & ~self.hidden
 
     @cached_property

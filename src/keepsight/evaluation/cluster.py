@@ -15,7 +15,7 @@ def run_on_ray(jobs: list[Job], address: str, device: str, workers: int | None) 
     This joins a cluster and never starts one: Ray's head probes cloud metadata addresses even with statistics off.
     """
     require_extra("ray", "--ray")
-    if address == "local":
+    if (os.environ.get("RAY_ADDRESS") if address == "auto" else address) == "local":
         raise InputError("--ray joins a cluster that is running; to use only this machine, pass --workers")
     if device not in ("cpu", "cuda"):
         raise InputError("with --ray, --device is cpu or cuda; the cluster chooses the GPUs")

@@ -48,8 +48,8 @@ def _pixel_extent(region: Region) -> Floats:
     if not (box.w > 0 and box.h > 0):
         return np.full(4, np.nan)
     if isinstance(region, RunLengthMask) or len(region) == 4:
-        return np.array(Box(*np.round(np.float32(box))).xyxy)
-    return np.round(np.float32(box.xyxy)) + np.array([0, 0, 1, 1])
+        return np.array(Box(*np.array(box, np.float32).round()).xyxy)
+    return np.array(box.xyxy, np.float32).round() + np.array([0, 0, 1, 1])
 
 
 def _pixels(region: Region, left: int, top: int, width: int, height: int) -> Mask:

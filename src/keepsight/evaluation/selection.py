@@ -97,7 +97,7 @@ def _matching(datasets: list[Dataset], patterns: tuple[str, ...], root: Path) ->
 
 
 def _downloaded(dataset: Dataset) -> Dataset:
-    """Where a benchmark keeps all its truth in one place, a subset is the sequences that also have a folder of frames."""
+    """Where a benchmark keeps all its truth in one place, a subset is the sequences that also have frames."""
     if dataset.layout not in ("uav123", "trackingnet", "davis"):
         return dataset
     present = [

@@ -36,7 +36,7 @@ def run_once(follower: Follower, sequence: Sequence) -> Floats:
 def read_boxes(file: Path, frames: int) -> Floats:
     boxes = enclosing_boxes(read_table(file))
     check_length(file, len(boxes), frames)
-    return boxes
+    return np.where(np.isfinite(boxes), boxes, np.nan)
 
 
 def centre_errors(boxes: Floats, truth: Floats) -> tuple[Floats, Floats]:

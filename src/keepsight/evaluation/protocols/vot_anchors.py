@@ -51,7 +51,7 @@ class VotAnchors(Protocol):
     def worst(self, sequence: Sequence) -> Tally:
         runs = _runs(sequence)
         steps = np.arange(LONGEST)
-        nothing = {"overlap": 0.0, "tracked": 0.0, "means": steps * 0.0, "active": (steps > 0) * float(len(runs))}
+        nothing: Tally = {"overlap": 0.0, "tracked": 0.0, "means": steps * 0.0, "active": (steps > 0) * len(runs)}
         return _weighted({**nothing, "frames": sum(map(len, runs))}, sequence)
 
     def measures(self, total: Tally) -> dict[str, float]:

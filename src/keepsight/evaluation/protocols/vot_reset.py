@@ -17,6 +17,7 @@ from keepsight.formats.vot_rows import Code, Row, rows_text
 
 RESTART_AFTER = 5
 BURN_IN = 10
+FAILURE: list[Row] = [Code.FAILED, *[Code.SKIPPED] * (RESTART_AFTER - 1)]
 
 
 @dataclass
@@ -45,7 +46,7 @@ class VotReset(Protocol):
                 elif pysot_overlap(region, sequence.region(index), *sequence.size) > 0:
                     rows.append(region)
                 else:
-                    rows += [Code.FAILED] + [Code.SKIPPED] * (RESTART_AFTER - 1)
+                    rows += FAILURE
                     break
         return {f"baseline/{sequence.name}/{sequence.name}_001.txt": rows_text(rows[: len(sequence)])}
 
@@ -56,7 +57,7 @@ class VotReset(Protocol):
         return {key: value if key in pooled else value / len(runs) for key, value in total(runs).items()}
 
     def worst(self, sequence: Sequence) -> Tally:
-        cycle: list[Row] = [Code.STARTED, Code.FAILED] + [Code.SKIPPED] * (RESTART_AFTER - 1)
+        cycle = [Code.STARTED, *FAILURE]
         rows = [cycle[index % len(cycle)] for index in range(len(sequence))]
         return self._tally_run(rows, sequence) | {"tracked": len(sequence)}
 
