@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from keepsight.cli.main import COMMANDS
 from tests.support import benchmarks as make
 from tests.support.benchmarks import parsed, refusal, square_boxes, write, write_boxes
 from tests.support.bright import bright_tracker  # noqa: F401
@@ -14,7 +13,6 @@ NAME = "GOT-10k_Test_000001"
 
 @pytest.fixture
 def submit(cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(COMMANDS, "submit", "keepsight.cli.submit:submit")
     monkeypatch.chdir(tmp_path)
     return lambda results, *more: cli("submit", results, "--dataset", "test", "--output", "out.zip", *more)
 

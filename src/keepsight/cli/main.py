@@ -17,8 +17,11 @@ COMMANDS = {
     "list": "keepsight.cli.listing:list_trackers",
     "eval": "keepsight.cli.evaluate:evaluate",
     "score": "keepsight.cli.score:score",
+    "submit": "keepsight.cli.submit:submit",
+    "trax": "keepsight.cli.trax:trax",
     "train": "keepsight.cli.train:train",
     "export": "keepsight.cli.export:export",
+    "bench": "keepsight.cli.bench:bench",
     "explain": "keepsight.cli.explain:explain",
 }
 INTERRUPTED = 130

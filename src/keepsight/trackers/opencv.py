@@ -1,6 +1,5 @@
 """OpenCV's classical trackers, as baselines."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -26,7 +25,7 @@ class Opencv(Method[OpencvState]):
 
     def start(self, frame: Image, box: Box) -> OpencvState:
         tracker = getattr(cv2, f"Tracker{self.config.algorithm}").create()
-        pixels = round(box.x), round(box.y), math.ceil(box.w), math.ceil(box.h)
+        pixels = round(box.x), round(box.y), max(round(box.w), 1), max(round(box.h), 1)
         try:
             tracker.init(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), pixels)
         except cv2.error as error:
