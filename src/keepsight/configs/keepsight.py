@@ -25,6 +25,8 @@ class KeepsightConfig:
     update_score: float = tracking_setting(0.5)  # a frame must score this to become a template
     visible_score: float = tracking_setting(0.25)
     recovery_score: float = tracking_setting(0.6)  # a lost target must score this to be accepted elsewhere
+    check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box
+    doubt_score: float = tracking_setting(0.15)  # if the first template scores the box lower, look elsewhere too
     motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
     momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
     size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box

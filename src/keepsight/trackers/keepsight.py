@@ -1,6 +1,6 @@
 """Our own tracker: the first template, recent ones that the score gates, a temporal token and a motion prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -22,89 +22,131 @@ Template = tuple[Array, ...]  # the target's share of each cell, then the networ
 class Detection(NamedTuple):
     box: Box
     score: float
+
+
+class Candidates(NamedTuple):
+    """What one look at a window gives: for each cell a box (cells, 4) in the frame's pixels, and its score."""
+
+    boxes: Floats
+    scores: Floats
     token: Floats
+
+    def best(self, weights: Floats | float = 1.0) -> Detection:
+        """Cells that agree with the winner vote on its box, which is steadier than the winner alone."""
+        agree = iou(self.boxes, self.boxes[(self.scores * weights).argmax()]) > 0.6
+        box = Box(*np.average(self.boxes[agree], 0, self.scores[agree] ** 2).tolist())
+        return Detection(box, float(self.scores[agree].max()))
+
+    def best_at(self, box: Box) -> Detection:
+        return self.best(iou(self.boxes, box))
 
 
 @dataclass
 class KeepsightState:
     box: Box  # where the target was last seen, with its size smoothed
     shrink: tuple[float, float]  # from the followed box to the user's, which may be under `MIN_SIDE`
-    templates: list[Template]
-    memory: Template  # all templates, joined
+    templates: list[Template]  # the first, then the recent ones
+    memory: Template  # all of them, joined
+    first_memory: Template  # as it was at the start, when all templates showed the user's box
     token: Floats
-    velocity: Floats
     result: Result  # of the last frame that showed the target
     view: Image  # the target and its surroundings in that frame
+    velocity: Floats = field(default_factory=lambda: np.zeros(2))
     frames_since_update: int = 0
-    frames_lost: int = 0
+    lost: bool = False
+    doubted: bool = False  # the first template did not recognise what is being followed
+    sweeps: int = 0
 
 
 class Keepsight(Method[KeepsightState]):
+    """A frame costs one look or, while the target is lost or a template is due, two."""
+
     def __init__(self, config: KeepsightConfig, network: Network) -> None:
         self.config, self.network = config, network
         axis = (np.arange(config.search_cells) + 0.5) / config.search_cells
         self._centres = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)
         distances = config.search_factor * np.hypot(*(self._centres - 0.5).T)
         self._prior = np.exp(-0.5 * (distances / config.motion_spread) ** 2)
+        self._no_token = np.zeros((1, config.width), np.float32)
 
     def start(self, frame: Image, box: Box) -> KeepsightState:
         followed = Box.from_centre(*box.centre, max(box.w, MIN_SIDE), max(box.h, MIN_SIDE))
         templates = [self._encode(frame, followed, recent=False)]
         templates += [self._encode(frame, followed, recent=True)] * self.config.recent_templates
-        token = np.zeros((1, self.config.width), np.float32)
-        shrink = box.w / followed.w, box.h / followed.h
+        shrink, memory = (box.w / followed.w, box.h / followed.h), _joined(templates)
         result, view = Result(box, 1.0, True), self._view(frame, followed)
-        return KeepsightState(followed, shrink, templates, _joined(templates), token, np.zeros(2), result, view)
+        return KeepsightState(followed, shrink, templates, memory, memory, self._no_token, result, view)
 
     def step(self, state: KeepsightState, frame: Image) -> Result:
         config = self.config
         if np.array_equal(self._view(frame, state.box), state.view):  # a repeated frame holds no news
             return state.result
         expected = Box.from_centre(*(state.box.centre + config.momentum * state.velocity), state.box.w, state.box.h)
-        window = window_around(expected, config.search_factor)
-        found = self._look(state, frame, window, self._prior)
-        if found.score < config.visible_score:
-            wider = window.scaled(SWEEP_ZOOM, SWEEP_ZOOM)
-            if state.frames_lost:
-                wider = sweep_window(wider, state.frames_lost - 1, frame.shape[1], frame.shape[0])
-            elsewhere = self._look(state, frame, wider, 1.0)
+        candidates = self._look(frame, window_around(expected, config.search_factor), state.memory, state.token)
+        found = candidates.best(self._prior)
+        state.frames_since_update += 1
+        learn = found.score >= config.update_score and state.frames_since_update >= config.update_interval
+        if learn:
+            found = self._checked(state, frame, found)
+        elif found.score < config.visible_score or state.doubted:
+            elsewhere = self._sweep(state, frame, expected)
             if elsewhere.score >= config.recovery_score:
-                found = elsewhere
+                found, learn, state.doubted = elsewhere, iou(elsewhere.box, found.box) < 0.3, False
+                if learn:
+                    state.lost = True
+                    state.templates[1:] = [self._encode(frame, found.box, recent=True)] * config.recent_templates
         if found.score < config.visible_score:
-            state.frames_lost += 1
-            state.velocity = state.velocity * 0.8
+            state.lost, state.velocity = True, 0.8 * state.velocity
             return Result(state.box.scaled(*state.shrink), found.score, False)
-        self._follow(state, frame, found)
-        state.result, state.view = Result(found.box.scaled(*state.shrink), found.score, True), self._view(frame, state.box)
+
+        self._follow(state, found)
+        state.token, state.view = candidates.token, self._view(frame, state.box)
+        if learn:
+            state.templates[1:] = [*state.templates[2:], self._encode(frame, found.box, recent=True)]
+            state.memory, state.frames_since_update = _joined(state.templates), 0
+        state.result = Result(found.box.scaled(*state.shrink), found.score, True)
         return state.result
+
+    def _checked(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
+        """Ask the user's box alone before learning, since recent templates confirm their own mistakes."""
+        config = self.config
+        if not config.check_weight:
+            return found
+        candidates = self._look(
+            frame, window_around(found.box, config.search_factor), state.first_memory, self._no_token
+        )
+        here = candidates.best_at(found.box)
+        state.doubted = here.score < config.doubt_score
+        weight = config.check_weight * min(1.0, here.score / found.score) ** 2
+        return Detection(Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist()), found.score)
+
+    def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection:
+        window = window_around(expected, SWEEP_ZOOM * self.config.search_factor)
+        if state.sweeps:
+            window = sweep_window(window, state.sweeps - 1, frame.shape[1], frame.shape[0])
+        state.sweeps += 1
+        return self._look(frame, window, state.first_memory if state.doubted else state.memory, self._no_token).best()
+
+    def _follow(self, state: KeepsightState, found: Detection) -> None:
+        motion = np.subtract(found.box.centre, state.box.centre)
+        state.velocity = np.zeros(2) if state.lost else 0.5 * (state.velocity + motion)
+        growth = np.divide(found.box[2:], state.box[2:]) ** (self.config.size_rate * min(1.0, found.score / 0.7))
+        state.box, state.lost = Box.from_centre(*found.box.centre, *(growth * state.box[2:])), False
+        if not state.doubted:
+            state.sweeps = 0
+
+    def _look(self, frame: Image, window: Box, memory: Template, token: Floats) -> Candidates:
+        image = sample_window(frame, window, self.config.search_size)
+        logits, edges, token, _ = self.network("search", image[None], token, *memory)
+        reach = edges.reshape(-1, 4) / self.config.search_cells
+        centres = window[:2] + (self._centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
+        limits = frame.shape[1], frame.shape[0]
+        sizes = np.maximum(np.minimum((reach[:, :2] + reach[:, 2:]) * window[2:], limits), MIN_SIDE)
+        boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
+        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), token)
 
     def _view(self, frame: Image, box: Box) -> Image:
         return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)
-
-    def _look(self, state: KeepsightState, frame: Image, window: Box, prior: Floats | float) -> Detection:
-        image = sample_window(frame, window, self.config.search_size)
-        logits, edges, token, *_ = self.network("search", image[None], state.token, *state.memory)
-        scores = 1 / (1 + np.exp(-logits.ravel().astype(np.float64)))
-        reach = edges.reshape(-1, 4) / self.config.search_cells
-        boxes = np.hstack([self._centres - reach[:, :2], np.maximum(reach[:, :2] + reach[:, 2:], 1e-3)])
-        # Cells that agree on a box vote together, which is steadier than the best cell alone.
-        agree = iou(boxes, boxes[(scores * prior).argmax()]) > 0.6
-        box = Box(*np.average(boxes[agree], 0, scores[agree] ** 2).tolist()).placed_in(window)
-        limits = frame.shape[1], frame.shape[0]
-        centre, size = np.clip(box.centre, 0, limits), np.maximum(np.minimum(box[2:], limits), MIN_SIDE)
-        return Detection(Box.from_centre(*centre, *size), float(scores[agree].max()), token)
-
-    def _follow(self, state: KeepsightState, frame: Image, found: Detection) -> None:
-        config = self.config
-        motion = np.subtract(found.box.centre, state.box.centre)
-        state.velocity = np.zeros(2) if state.frames_lost else 0.5 * (state.velocity + motion)
-        growth = np.divide(found.box[2:], state.box[2:]) ** (config.size_rate * min(1.0, found.score / 0.7))
-        state.box = Box.from_centre(*found.box.centre, *(growth * state.box[2:]))
-        state.token, state.frames_lost = found.token, 0
-        state.frames_since_update += 1
-        if found.score >= config.update_score and state.frames_since_update >= config.update_interval:
-            state.templates[1:] = [*state.templates[2:], self._encode(frame, found.box, recent=True)]
-            state.memory, state.frames_since_update = _joined(state.templates), 0
 
     def _encode(self, frame: Image, box: Box, *, recent: bool) -> Template:
         window = window_around(box, self.config.template_factor)

@@ -29,6 +29,7 @@ class Staging:
     pasted_large: float = 0.85  # the same, for one that fills most of a still
     part: float = 0.2  # a part of the object is the target
     look_alike: float = 0.5  # each further object is the target's recoloured twin or one of its kind
+    crowding: float = 0.0  # a twin is nearly of the same colours, and close by
     occluded: float = 0.2  # something passes in front of the target in a search frame
     absent: float = 0.1  # the target is covered or gone in a search frame
 
@@ -44,6 +45,7 @@ class Extra(NamedTuple):
     """An object beside the target."""
 
     specimen: Specimen
+    outline: Floats  # of the part that is placed and sized like the target
     pose: Floats
     colours: Floats
     place: Floats
@@ -120,16 +122,20 @@ class Scene:
         rng = self._rng
         pose, colours = random_linear(rng, turn=0.15, stretch=0.12, mirror=0.5), random_colours(rng, 0.2)
         scale = math.exp(rng.normal(0, 0.2))
+        distance, anchor = rng.uniform(0.7, 1.8), None
         if rng.random() >= self._staging.look_alike:
             specimen = self._library.cutout(rng)
         elif masked and (not kind or rng.random() < 0.5):
-            specimen, colours = self._specimens[rng.integers(len(self._specimens))], random_colours(rng, 0.7)
-            pose = pose @ target_pose
-            scale *= math.sqrt(Box.around(specimen.outline).area / Box.around(self._targets[0].outline).area)
+            frame, crowded = rng.integers(len(self._specimens)), rng.random() < self._staging.crowding
+            specimen, anchor, pose = self._specimens[frame], self._targets[frame].outline, pose @ target_pose
+            colours = random_colours(rng, 0.3 if crowded else 0.7)
+            distance = rng.uniform(0.6, 1.1) if crowded else distance
         else:
             specimen = self._library.cutout(rng, kind, other_than=self._specimens[0])
-        place = _random_direction(rng) * rng.uniform(0.7, 1.8) * max(1.0, 0.7 * scale)
-        return Extra(specimen, pose, colours, place, scale, rng.random() < 0.25)
+        place = _random_direction(rng) * distance * max(1.0, 0.7 * scale)
+        return Extra(
+            specimen, specimen.outline if anchor is None else anchor, pose, colours, place, scale, rng.random() < 0.25
+        )
 
     def _draw_backdrop(self, picture: list[Image], frame: int, window: Box, size: int) -> Image:
         # The first frame is mostly somewhere else; the others share a place and drift about it.
@@ -144,7 +150,7 @@ class Scene:
         rng = self._rng
         pose = random_linear(rng, turn=0.1, stretch=0.07) @ extra.pose
         place = extra.place + rng.normal(0, 0.25, 2) if frame > 0 else _random_direction(rng) * np.hypot(*extra.place)
-        warp = Warp.random(rng, extra.specimen.outline, pose, self._bend).moved(place, extra.scale)
+        warp = Warp.random(rng, extra.outline, pose, self._bend).moved(place, extra.scale)
         return self._paste(image, extra.specimen, warp, window, extra.colours)
 
     def _draw_occluder(self, image: Image, box: Box, window: Box) -> Image:
