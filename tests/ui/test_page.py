@@ -96,6 +96,7 @@ def test_draw_track_correct_reload_and_export(page, scene, tmp_path, cli):
     with serving(scene, tmp_path / "work") as url:
         page.goto(url)
         at_frame(page, 0)
+        expect(page.get_by_role("button", name="Make this a keyframe")).to_be_disabled()
         page.get_by_label("Frame", exact=True).fill("3")
         page.keyboard.press("Enter")
         at_frame(page, 3)
@@ -148,6 +149,10 @@ def test_draw_track_correct_reload_and_export(page, scene, tmp_path, cli):
         at_frame(page, 3)
         expect(page.get_by_label("The target's name").first).to_have_value(LABEL)
         assert page.locator("img").count() == 1
+        page.locator("#timeline").click(position={"x": 104 + (972 - 104) * 18.5 / LENGTH, "y": 10})
+        at_frame(page, 18)
+        page.keyboard.press("Space")
+        at_frame(page, LENGTH - 1)
         page.keyboard.press("e")
         with page.expect_download() as download:
             page.get_by_role("button", name="keepsight CSV").click()

@@ -28,6 +28,7 @@ _BOX_COLUMNS = {
 _CENTRE_COLUMN = "cx|xc|xcent(er|re)|cent(er|re)x"
 _LABEL_COLUMN = "target|label|name"
 _FRAME_COLUMN = "(key)?frame(no|nr|num|number|index|idx|id)?"
+_FRAME_NUMBER = re.compile(r"\+?(\d{1,12})(\.0*)?")
 _SUMMARY_LABEL = re.compile(r"((grand|sub)[ -]?)?totals?:?|(sum|average|mean):?", re.IGNORECASE)
 
 
@@ -129,7 +130,7 @@ def without_summary(rows: list[Row], path: object) -> list[Row]:
 
 
 def frame_number(cell: str) -> int:
-    if not (match := re.fullmatch(r"\+?(\d{1,12})(\.0*)?", cell.strip())):
+    if not (match := _FRAME_NUMBER.fullmatch(cell)):
         raise InputError(f"{_quoted(cell)} is not a frame number; frames count 0, 1, 2, ...")
     return int(match[1])
 
@@ -195,10 +196,13 @@ def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat)
     if len(cells) < columns.width or any(cells[columns.width :]):
         raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.width}")
     label = None if columns.label is None else from_cell(cells[columns.label]) or None
-    frame = None if columns.frame is None else frame_number(cells[columns.frame])
+    # Ground truth may name its frames otherwise, such as by file.
+    match = None if columns.frame is None else _FRAME_NUMBER.fullmatch(cells[columns.frame])
     numbers = [cells[place] for place in columns.region]
     region = _region(numbers if any(numbers) else ["nan"], box_format, line)
-    return Row(number, region, label, frame, cells=dict(zip(columns.names, cells, strict=False)))
+    return Row(
+        number, region, label, int(match[1]) if match else None, cells=dict(zip(columns.names, cells, strict=False))
+    )
 
 
 def _numbered_row(number: int, line: str, box_format: BoxFormat) -> Row:

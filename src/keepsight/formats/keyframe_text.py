@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from keepsight.arrays import Floats
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, Row, frame_number, has_area, read_rows, without_summary
@@ -44,14 +46,17 @@ def keyframes_text(rows: Iterable[KeyframeRow]) -> str:
 
 def _keyframe(row: Row) -> KeyframeRow:
     if row.frame is None:
-        raise InputError("the header names no column `frame`")
+        raise InputError("the row needs a whole number from 0 in a column called frame")
     until, back_to = (
         frame_number(cell) if (cell := row.cells.get(name)) else None for name in ("absentuntil", "backto")
     )
     # In a track's own CSV, a box that is not visible is only a guess.
     is_guess = row.cells.get("visible", "").lower() in ("0", "0.0", "false")
+    numbers = ",".join(f"{value:g}" for value in row.region)
     if len(row.region) == 4 and min(row.region[2:]) < 0 and set(row.region) != {-1}:
-        raise InputError(f"box {','.join(f'{value:g}' for value in row.region)} has a negative size")
+        raise InputError(f"box {numbers} has a negative size")
+    if not (np.isfinite(row.region).all() or np.isnan(row.region).all()):
+        raise InputError(f"box {numbers} is not made of finite numbers")
     region = row.region if has_area(row.region) and not is_guess else None
     if until is not None and (region is not None or until < row.frame):
         raise InputError("absent_until belongs on a row without a box, and cannot be before its frame")

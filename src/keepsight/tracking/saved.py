@@ -63,7 +63,7 @@ def open_track(
     path: Path, footage: Footage | None = None, masks: Path | None = None, labels: Sequence[str] = ()
 ) -> Iterator[SavedTrack]:
     """The track, checked against its `footage`. `masks` is the folder that was written together with a CSV."""
-    video, is_work = footage and video_facts(footage), is_database(path)
+    video, is_work = video_facts(footage) if footage else None, is_database(path)
     if is_work and masks:
         raise InputError(f"{path}: holds its own masks; --masks goes with a CSV")
     with storage_errors(path), Work(copy_work(path) if is_work else temporary_work(video)) as work:

@@ -51,7 +51,8 @@ def checked_label(text: str) -> str:
     # XML cannot hold control characters, even escaped.
     if not (label := text.strip()) or re.search(r"[\x00-\x08\x0a-\x1f\ufffe\uffff]", label):
         raise InputError(f"a label is one line of text; got {label!r}")
-    return label.encode(errors="replace").decode()
+    # A pasted no-break space would make a second target that looks like the first.
+    return label.replace("\N{NO-BREAK SPACE}", " ").encode(errors="replace").decode()
 
 
 def read_targets(

@@ -10,8 +10,8 @@ import secrets
 import socket
 from pathlib import Path
 
-import waitress
 from flask import Flask, Response, abort, jsonify, request, send_from_directory
+from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from keepsight.errors import InputError, KeepsightError
@@ -79,7 +79,7 @@ class PageServer:
         self.url = f"http://{HOST}:{listener.getsockname()[1]}/{secret}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
         app = create_app(editor, self._pictures, secret)
-        self._server = waitress.create_server(app, sockets=[listener], max_request_body_size=MAX_REQUEST_BYTES)
+        self._server = create_server(app, sockets=[listener], max_request_body_size=MAX_REQUEST_BYTES)
 
     def run(self) -> None:
         """Until Ctrl-C."""

@@ -47,7 +47,7 @@ export const ACTIONS = {
   help: { title: "Shortcuts", keys: ["?"], run: () => byId("help-dialog").showModal() },
 };
 
-export const isEnabled = (action) => Boolean(store.frame && (action.enabled?.() ?? true));
+export const isEnabled = (action) => Boolean(store.frame && (!action.enabled || action.enabled()));
 
 // The chosen stretch, or else the absence or the frame under the playhead.
 export function markable() {

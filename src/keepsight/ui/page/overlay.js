@@ -16,7 +16,7 @@ export function drawResult(context, result, target, { selected, masks }) {
     if (!tints.has(result.mask)) tints.set(result.mask, tint(result.mask, color));
     context.drawImage(tints.get(result.mask), ...toStage([x, y]), w * scale(), h * scale());
   }
-  if (masks && result.visible && result.polygon) outline(context, result.polygon, color, 1);
+  if (masks && result.visible && result.polygon) outline(context, result.polygon, color, 1.25);
   drawBox(context, result.box, color, { dashed: !result.visible, bold: selected });
   const note = result.keyframe ? "◆" : result.visible ? result.score.toFixed(2) : "lost";
   tag(context, `${target.label}  ${note}`, toStage(result.box.slice(0, 2)), color);

@@ -34,7 +34,7 @@ export function goTo(number) {
 // While a box is being dragged, the picture under it must stay.
 export function hold(on) {
   held = on;
-  if (on) update({ playing: false, watching: false, wanted: store.frame.number });
+  if (on) goTo(store.frame.number);
 }
 
 export async function play() {
