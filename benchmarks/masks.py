@@ -24,12 +24,6 @@ from keepsight.geometry.polygons import as_polygon, box_corners, polygon_iou
 from keepsight.registry import DEFAULT_TRACKER
 from keepsight.segmentation.outliner import Outliner
 
-FITS = {
-    "ellipse fit, untrimmed": {"fit": "ellipse", "trim": False},
-    "ellipse fit, trimmed": {"fit": "ellipse", "trim": True},
-    "minimum-area rectangle": {"fit": "rectangle", "trim": False},
-}
-
 
 class Pair:
     """A tracker with masks and its twin without, timed in turn on the same frames."""
@@ -73,17 +67,16 @@ def mask_scores(pair: Pair, sequence: Sequence) -> dict[str, float]:
 
 def rotated_scores(pair: Pair, sequence: Sequence) -> dict[str, tuple[float, float]]:
     """The overlap with the truth, and the jitter, of each kind of box."""
-    outliner = pair.outliner
-    fitters = {name: replace(outliner, config=replace(outliner.config, **changes)) for name, changes in FITS.items()}
+    rectangles = replace(pair.outliner, config=replace(pair.outliner.config, fit="rectangle"))
     polygons = defaultdict(list)
     for index, frame, result in pair.follow(sequence):
+        assert result.polygon is not None
         upright, truth = box_corners(result.box), np.asarray(sequence.region(index))
         polygons["truth"].append(box_corners(Box(*truth)) if len(truth) == 4 else as_polygon(truth))
         polygons["upright box"].append(upright)
-        polygons["rotated box, as given"].append(result.polygon)
-        segment = outliner.segmenter.segment(frame, result.box) if result.visible else None
-        for name, fitter in fitters.items():
-            polygons[name].append(fitter.trace(segment, result.box, frame.shape).polygon if segment else upright)
+        polygons["rotated box, ellipse fit"].append(result.polygon)
+        rectangle = rectangles.outline(frame, result.box).polygon if result.visible else upright
+        polygons["minimum-area rectangle"].append(rectangle)
     return {
         name: (float(np.mean(list(map(polygon_iou, track, polygons["truth"])))), jitter(track))
         for name, track in polygons.items()

@@ -11,7 +11,6 @@ from keepsight.geometry.polygons import (
     polygon_area,
     polygon_iou,
     rotated_box,
-    trimmed,
 )
 
 places, lengths, angles = st.floats(-50, 50), st.floats(4, 100), st.floats(-400, 400)
@@ -72,9 +71,3 @@ def test_points_without_an_area_give_no_box(points):
 
 def test_four_points_fix_no_ellipse():
     assert ellipse_box(box_corners(Box(0, 0, 8, 5))) is None
-
-
-def test_trimming_moves_sides_only_inwards():
-    rectangle = box_corners(Box(0, 0, 10, 6))
-    assert trimmed(rectangle, np.array([(2, -5), (30, 4)])) == pytest.approx(box_corners(Box(2, 0, 8, 4)))
-    assert trimmed(rectangle, np.array([(20, 1), (30, 4)])) is None

@@ -48,10 +48,9 @@ def test_a_large_target_is_placed_as_well_as_a_small_one():
     assert polygon_iou(result.polygon, rotated_box((1000, 500), (900, 400), 20)) > 0.95
 
 
-def test_the_ellipse_overshoots_a_rectangle_unless_it_is_trimmed():
+def test_the_ellipse_overshoots_a_rectangle_and_the_other_fit_does_not():
     frame, box = drawn(BAR), Box.around(BAR)
     assert polygon_area(outline(frame, box).polygon) > 1.2 * polygon_area(BAR)
-    assert polygon_iou(outline(frame, box, trim=True).polygon, BAR) > 0.9
     assert polygon_iou(outline(frame, box, fit="rectangle").polygon, BAR) > 0.9
 
 

@@ -24,7 +24,6 @@ class OutlineConfig:
 
     clean: bool = True  # close gaps and remove strands before the fit
     fit: Literal["ellipse", "rectangle", "none"] = "ellipse"  # "rectangle" is the one of minimum area
-    trim: bool = False  # move in the sides of the rotated box that lie beyond the contour
     gate: bool = True  # keep the rotated box only if it agrees with the upright one, by the bounds below
     min_overlap: float = 0.3
     min_area_ratio: float = 0.3

@@ -97,11 +97,3 @@ def minimum_area_box(contour: ArrayLike) -> Floats | None:
         return None
     centre, sides, degrees = cv2.minAreaRect((points - points[0]).astype(np.float32))
     return rotated_box(points[0] + centre, sides, degrees) if min(sides) >= MIN_SIDE else None
-
-
-def trimmed(rectangle: Floats, points: Floats) -> Floats | None:
-    """A rotated box (4, 2) with each side moved in until it meets points (n, 2), or None if nothing is left."""
-    edges = rectangle[[1, 3]] - rectangle[0]
-    shares = ((points - rectangle[0]) @ edges.T / np.square(edges).sum(1)).clip(0, 1)
-    kept = Box.around(shares)
-    return box_corners(kept) @ edges + rectangle[0] if kept.area > 0 else None

@@ -95,7 +95,7 @@ class SegmenterModel(Model):
         self.context = nn.ModuleList(_layer(width, width, dilation=dilation) for dilation in (1, 2, 3))
         self.first_logits = nn.Conv2d(width, 1, 1)
         self.refinements = nn.ModuleList([Refinement(width, middle, width), Refinement(width, fine, width // 2)])
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def graphs(self) -> dict[str, Graph]:
         size, cells = self.config.size, self.config.cells

@@ -11,7 +11,7 @@ from keepsight.arrays import Floats, Image, Mask
 from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.masks import largest_contour, mask_box, pixel_span, polygon_mask
-from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou, trimmed
+from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou
 from keepsight.segmentation.base import Segment, Segmenter
 
 MIN_GRID_CELLS = 128**2  # the mask is cleaned and traced on a grid of this size, whatever the target's size
@@ -77,8 +77,7 @@ class Outliner:
             closed = cv2.morphologyEx(cells.view(np.uint8), cv2.MORPH_CLOSE, BRUSH)
             cells = cv2.morphologyEx(closed, cv2.MORPH_OPEN, BRUSH).view(bool)
         contour = largest_contour(cells) / cells.shape[::-1] * window[2:] + window[:2]
-        polygon = ellipse_box(contour) if self.config.fit == "ellipse" else minimum_area_box(contour)
-        return trimmed(polygon, contour) if self.config.trim and polygon is not None else polygon
+        return ellipse_box(contour) if self.config.fit == "ellipse" else minimum_area_box(contour)
 
     def _agrees(self, polygon: Floats, box: Box) -> bool:
         config = self.config
