@@ -2,16 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test wheel
+.PHONY: demo test browser wheel
 
 demo: .venv/base
-	$(BIN)/keepsight demo --overwrite
+	$(BIN)/keepsight demo
 
-test: .venv/dev
+test: .venv/dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The page's tests are skipped without Chromium. It is installed only where that needs no password.
+browser:
+	@command -v chromium >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null \
+		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null)
 
 wheel: $(BIN)/uv
 	$(BIN)/uv build --wheel

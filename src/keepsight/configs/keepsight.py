@@ -23,7 +23,8 @@ class KeepsightConfig:
     recent_templates: int = 2
     update_interval: int = tracking_setting(5)  # frames between new templates, at least
     update_score: float = tracking_setting(0.5)  # a frame must score this to become a template
-    visible_score: float = tracking_setting(0.25)
+    visible_score: float = tracking_setting(0.25)  # below it the target is lost
+    resume_score: float = tracking_setting(0.4)  # a lost target must score this to be accepted where it was lost
     recovery_score: float = tracking_setting(0.6)  # a lost target must score this to be accepted elsewhere
     check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box
     doubt_score: float = tracking_setting(0.15)  # if the first template scores the box lower, look elsewhere too

@@ -5,16 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from keepsight.arrays import Image
 from keepsight.datasets.ranges import FrameRange
 from keepsight.errors import InputError
+from keepsight.media.footage import Footage
 from keepsight.media.images import list_images, read_image
-from keepsight.media.sources import open_source
-
-BACKWARD_BUFFER_BYTES = 512 * 2**20
 
 
 class Frames(ABC):
@@ -69,7 +66,7 @@ class ImageFrames(Frames):
 
 @dataclass(frozen=True)
 class VideoFrames(Frames):
-    """Every read opens the file and finds its place, so read ranges rather than single frames."""
+    """Each read opens the video and seeks, so read ranges rather than single frames."""
 
     path: Path
 
@@ -78,27 +75,21 @@ class VideoFrames(Frames):
         return [self.path]
 
     def __len__(self) -> int:
-        return self._extent[0]
+        return self._footage.length
 
     def __str__(self) -> str:
         return str(self.path)
 
     def read(self, indices: range) -> Iterator[Image]:
-        if indices.step < 0:
-            piece = max(BACKWARD_BUFFER_BYTES // self._extent[1], 1)
-            for start in range(0, len(indices), piece):
-                yield from reversed(list(self.read(indices[start : start + piece][::-1])))
-        elif indices:
-            with open_source(self.path, start=indices[0], end=indices[-1]) as source:
-                for frame in islice(source, 0, None, indices.step):
-                    yield frame.image
+        with self._footage.twin() as footage:
+            yield from (frame.image for frame in footage.read(indices))
 
     @cached_property
-    def _extent(self) -> tuple[int, int]:
-        """The number of frames, and the bytes in one. A container's own count can be wrong."""
-        with open_source(self.path) as source:
-            sizes = [frame.image.nbytes for frame in source]
-        return len(sizes), max(sizes, default=1)
+    def _footage(self) -> Footage:
+        footage = Footage(self.path)
+        if footage.damage:
+            raise InputError(footage.damage)
+        return footage
 
 
 def _number(image: Path) -> int:

@@ -84,18 +84,19 @@ class Keepsight(Method[KeepsightState]):
         expected = Box.from_centre(*(state.box.centre + config.momentum * state.velocity), state.box.w, state.box.h)
         candidates = self._look(frame, window_around(expected, config.search_factor), state.memory, state.token)
         found = candidates.best(self._prior)
+        needed = config.resume_score if state.lost else config.visible_score
         state.frames_since_update += 1
         learn = found.score >= config.update_score and state.frames_since_update >= config.update_interval
         if learn:
             found = self._checked(state, frame, found)
-        elif found.score < config.visible_score or state.doubted:
+        elif found.score < needed or state.doubted:
             elsewhere = self._sweep(state, frame, expected)
             if elsewhere.score >= config.recovery_score:
                 found, learn, state.doubted = elsewhere, iou(elsewhere.box, found.box) < 0.3, False
                 if learn:
                     state.lost = True
                     state.templates[1:] = [self._encode(frame, found.box, recent=True)] * config.recent_templates
-        if found.score < config.visible_score:
+        if found.score < needed:
             state.lost, state.velocity = True, 0.8 * state.velocity
             return Result(state.box.scaled(*state.shrink), found.score, False)
 
