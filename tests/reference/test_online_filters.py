@@ -88,7 +88,9 @@ def test_atom_forward(shared, atom, precision):
     (joint,), (final,) = (correlate(search @ projection, each, 18) for each in (taps, updated))
     assert final.dtype == precision
     arrays |= {"scores_joint": joint, "scores_updated": final, "scores_upsampled": upsampled(final)[::11, ::19]}
-    for name, error in reference.forward_errors(shared / "reference" / "atom", arrays).items():
+    errors = reference.forward_errors(shared / "reference" / "atom", arrays)
+    print({name: f"{error:.1e}" for name, error in errors.items()})
+    for name, error in errors.items():
         ill_conditioned = precision == "float32" and name.startswith("scores_")
         assert error < (5e-3 if ill_conditioned else reference.TOLERANCES[precision]), name
 
@@ -114,6 +116,7 @@ def test_dimp_forward(shared, dimp, precision):
         arrays[f"scores_{name}"] = correlate(search.numpy(), each[0].flatten(1).numpy(), 19)[0]
     arrays |= {"filter_init_x100": 100 * first[0, ::19], "filter_final_x100": 100 * filters[4][0, ::19]}
     errors = reference.forward_errors(shared / "reference" / "dimp-50", arrays | {"losses": torch.cat(losses)})
+    print(f"{max(errors.values()):.1e}")
     assert max(errors.values()) < reference.TOLERANCES[precision], errors
 
 
@@ -130,6 +133,12 @@ def row_box(row):
     return Box(*(row[key] for key in "xywh"))
 
 
+def assert_near(box, row, pixels):
+    distance = np.abs(np.subtract(box, row_box(row))).max()
+    print(f"{distance:.1e} px", end="; ")
+    assert distance < pixels
+
+
 @VARIANTS
 def test_dimp_track(shared, dimp, variant, file, monkeypatch):
     peaks, find_peak = [], base.find_peak
@@ -139,7 +148,7 @@ def test_dimp_track(shared, dimp, variant, file, monkeypatch):
     state = tracker.start(first, Box(*box))
     for frame, row in zip(frames, recorded_rows(shared, "dimp-50", file), strict=True):
         result = tracker.step(state, frame)
-        assert result.box == pytest.approx(row_box(row), abs=0.01)
+        assert_near(result.box, row, 0.01)
         assert result.score == pytest.approx(row["score"], abs=5e-3)
         assert peaks[-1].flag == row["flag"]
 
@@ -151,7 +160,7 @@ def test_atom_track(shared, atom, variant, file):
     state = tracker.start(first, Box(*box))
     for frame, row in zip(frames, rows, strict=True):
         result = tracker.step(state, frame)
-        assert result.box == pytest.approx(row_box(row), abs=10)
+        assert_near(result.box, row, 10)
         assert result.score == pytest.approx(row["score"], abs=0.2)
 
     # The filter amplifies rounding, so the rest is checked tightly from each recorded state and coarse centre.
@@ -162,7 +171,7 @@ def test_atom_track(shared, atom, variant, file):
         assert patch.pixels.mean(dtype=np.float64) == pytest.approx(row["crop_mean"], abs=1e-3)
         state.box, levels = previous, tracker.network("features", patch.pixels[None])[:2]
         coarse, view = np.array([row["coarse_cx"], row["coarse_cy"]]), PatchView(centre.round(), side / 288, 288)
-        assert tracker.refined(state, coarse, view, levels, frame.shape) == pytest.approx(row_box(row), abs=0.01)
+        assert_near(tracker.refined(state, coarse, view, levels, frame.shape), row, 0.01)
 
 
 def test_dimp_18_takes_its_authors_keys(shared, tmp_path):

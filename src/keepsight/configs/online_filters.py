@@ -103,8 +103,7 @@ class DimpConfig(OnlineFilterConfig):
 class DwopEfoSwitches:
     """DWOP-EFO's changes to tracking. Its other change, DIoU, lies in the weights."""
 
-    segment: bool = tracking_setting(True)  # off, there is no mask, no rotated box and no change to the labels
-    segmenter: str = tracking_setting("light")
+    segment_with: str = tracking_setting("light")  # a segmenter, or "none" for no mask, rotated box or label change
     fit: Literal["ellipse", "rectangle", "none"] = tracking_setting(OutlineConfig.fit)
     gate: bool = tracking_setting(OutlineConfig.gate)
     min_area_ratio: float = tracking_setting(OutlineConfig.min_area_ratio)

@@ -133,7 +133,7 @@ def test_dwop_efo_centres_and_narrows_its_labels_on_the_rotated_box(build, flags
         return memory.centres[memory.count - 1], memory.spreads[memory.count - 1], state.learner.taps
 
     centre, _, taps = learnt(build(plain, update_interval=1))
-    method = build(kind, update_interval=1, segment=False)
+    method = build(kind, update_interval=1, segment_with="none")
     moved, spread, changed = learnt(method, Diamond())
     cell = STRIDE * 5 * math.sqrt(CLIP.box(0).area) / 64
     assert moved - centre == pytest.approx((4 / cell, 0), abs=0.002)
@@ -141,13 +141,13 @@ def test_dwop_efo_centres_and_narrows_its_labels_on_the_rotated_box(build, flags
     assert not np.array_equal(changed, taps)
     assert np.array_equal(learnt(method, Diamond(fitted=False))[2], taps)
     assert np.array_equal(
-        learnt(build(kind, update_interval=1, segment=False, shrink_labels=False), Diamond())[2], taps
+        learnt(build(kind, update_interval=1, segment_with="none", shrink_labels=False), Diamond())[2], taps
     )
     assert np.array_equal(learnt(method)[2], taps)
 
 
 def test_dwop_efo_passes_its_switches_to_the_outliner(build, flags):
-    assert build(DwopEfoAtom, segment=False).outliner is None
+    assert build(DwopEfoAtom, segment_with="none").outliner is None
     method = build(DwopEfoAtom, fit="none", gate=False, max_area_ratio=2.0)
     assert (method.outliner.config.gate, method.outliner.config.max_area_ratio) == (False, 2.0)
     for result in run(method)[1]:

@@ -19,8 +19,8 @@ from keepsight.trackers.online_filters.dimp import Dimp
 class _DwopEfo(OnlineFilter[Any]):
     def __init__(self, config: DwopEfoAtomConfig | DwopEfoDimpConfig, network: Network) -> None:
         super().__init__(config, network)
-        if config.segment:
-            self.outliner = open_outliner(config.segmenter, config=config.outline)
+        if config.segment_with != "none":
+            self.outliner = open_outliner(config.segment_with, config=config.outline)
 
     def _concluded(self, frame: Image, result: Result) -> tuple[Result, Label]:
         if self.outliner is None or not result.visible:

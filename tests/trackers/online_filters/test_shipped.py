@@ -1,0 +1,40 @@
+"""The compact trackers with their shipped weights."""
+
+import pytest
+import torch
+from huggingface_hub import try_to_load_from_cache
+from safetensors.torch import load_file
+
+import keepsight
+from keepsight.geometry.boxes import iou
+from keepsight.geometry.masks import mask_iou
+from keepsight.geometry.polygons import polygon_iou
+from keepsight.loading import SHIPPED
+from keepsight.media.synthetic import SyntheticClip
+from keepsight.registry import find_entry
+
+pytestmark = pytest.mark.parametrize("name", ["atom-s", "dwop-efo-s"])
+
+
+def test_the_file_holds_the_overlap_network_and_no_more(name):
+    file = SHIPPED / name / "weights.safetensors"
+    with torch.device("meta"):
+        needed = find_entry(name).build_model().overlap.state_dict(prefix="overlap.")
+    assert {key: value.shape for key, value in load_file(file).items()} == {k: v.shape for k, v in needed.items()}
+    assert file.stat().st_size <= 4e6
+
+
+def test_it_corrects_a_box_that_has_gone_loose(name):
+    if not isinstance(try_to_load_from_cache(find_entry(name).config.frozen_backbone, "model.safetensors"), str):
+        pytest.skip("needs the backbone, which the first run of atom-s downloads")
+    clip, tracker = SyntheticClip(6), keepsight.create(name, blurs=(), rotations=(), first_steps=3)
+    method = tracker.method
+    state = method.start(clip.image(0), clip.box(0))
+    state.box = state.box.scaled(1.4, 1.2)
+    *_, result = (method.step(state, clip.image(index)) for index in range(1, 6))
+    assert result.visible
+    assert iou(result.box, clip.box(5)) > 0.75
+    assert (result.mask is not None) == (name == "dwop-efo-s")
+    if result.mask is not None:
+        assert mask_iou(result.mask, clip.mask(5)) > 0.7
+        assert polygon_iou(result.polygon, clip.polygon(5)) > 0.7
