@@ -23,8 +23,8 @@ class PatchView(NamedTuple):
     size: int
 
     def to_patch(self, box: Box) -> Box:
-        centre = (index_centre(box) - self.centre) / self.scale + self.size / 2
-        return Box.from_centre(*centre, box.w / self.scale, box.h / self.scale)
+        x, y = (index_centre(box) - self.centre) / self.scale + self.size / 2
+        return Box.from_centre(x, y, box.w / self.scale, box.h / self.scale)
 
     def to_frame(self, box: Box) -> Box:
         """As in the authors' code, this is not quite the inverse of `to_patch`: it adds half a patch pixel."""
@@ -39,7 +39,7 @@ def index_centre(box: Box) -> Floats:
 
 def box_at(centre: Floats, w: float, h: float) -> Box:
     """The inverse of `index_centre`."""
-    return Box.from_centre(*centre + 0.5, w, h)
+    return Box.from_centre(centre[0] + 0.5, centre[1] + 0.5, w, h)
 
 
 def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:

@@ -61,18 +61,18 @@ class AtomModel(Model):
 
     def load_backbone(self, name: str) -> None:
         """Fill the backbone from the ImageNet ResNet with that hub name or file."""
-        try:
-            self.backbone.load_state_dict(self._backbone_tensors(name))
-        except RuntimeError as error:
-            raise InputError(f"{name} is not a ResNet-{self.config.depth} with torchvision's keys") from error
+        self.backbone.load_state_dict(self._backbone_tensors(name))
 
     def pretrained_tensors(self) -> dict[str, Tensor]:
         name = self.config.frozen_backbone
         return {} if name is None else {f"backbone.{key}": value for key, value in self._backbone_tensors(name).items()}
 
     def _backbone_tensors(self, name: str) -> dict[str, Tensor]:
-        needed = self.backbone.state_dict()
-        return {key: tensor for key, tensor in download_tensors(name).items() if key in needed}
+        needed = {key: tensor.shape for key, tensor in self.backbone.state_dict().items()}
+        found = {key: tensor for key, tensor in download_tensors(name).items() if key in needed}
+        if {key: tensor.shape for key, tensor in found.items()} != needed:
+            raise InputError(f"{name} is not a ResNet-{self.config.depth} with torchvision's keys")
+        return found
 
 
 def channels_last(maps: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +47,12 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
 
     def __init__(self, settings: CompactOverlapSettings, library: Library) -> None:
         super().__init__(settings, library)
-        self._scene = cache(self.encode_scene)
+        self._scenes: dict[int, EncodedScene] = {}
         self._encoder = AtomModel(settings.model).eval()
         if settings.model.frozen_backbone is not None:
             self._encoder.load_backbone(settings.model.frozen_backbone)
         self._backbone_state = deepcopy(self._encoder.backbone.state_dict())
-        self._encoder.backbone.to(torch.bfloat16, memory_format=torch.channels_last)
+        self._encoder.backbone.bfloat16().to(memory_format=torch.channels_last)
 
     def build_model(self) -> AtomModel:
         model = AtomModel(self.settings.model)
@@ -64,13 +64,16 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
         return OverlapObjective(model)
 
     def draw(self, rng: Generator) -> OverlapSample:
-        scene, order = self._scene(int(rng.integers(self.settings.scenes))), rng.permutation(VIEWS).tolist()
+        number = int(rng.integers(self.settings.scenes))
+        if number not in self._scenes:
+            self._scenes[number] = self._encode_scene(number)
+        scene, order = self._scenes[number], rng.permutation(VIEWS).tolist()
         reference, *tests = (scene.boxes[view] for view in order)
         proposals, targets = draw_proposals(rng, tests, self.settings.proposals, self.settings.measure)
         return OverlapSample(scene.fine[order], scene.coarse[order], torch.tensor(reference), proposals, targets)
 
     @torch.no_grad()
-    def encode_scene(self, number: int) -> EncodedScene:
+    def _encode_scene(self, number: int) -> EncodedScene:
         rng, size = np.random.default_rng(number), self.settings.view_size
         scene = Scene(rng, self.library, self.settings.staging, VIEWS)
         views = [scene.view(frame, partial(self._aim, rng), size, searched=True) for frame in range(VIEWS)]
@@ -82,7 +85,8 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
         config = self.settings.model
         pixel = config.search_factor * math.sqrt(box.area) * math.exp(rng.normal(0, SCALE_JITTER)) / config.search_size
         side = pixel * self.settings.view_size
-        return Box.from_centre(*(box.centre + pixel * rng.uniform(-CENTRE_JITTER, CENTRE_JITTER, 2)), side, side)
+        x, y = box.centre + pixel * rng.uniform(-CENTRE_JITTER, CENTRE_JITTER, 2)
+        return Box.from_centre(x, y, side, side)
 
 
 TASK = CompactOverlapTask
