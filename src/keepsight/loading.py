@@ -87,7 +87,7 @@ def _load(
 
 
 def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path | None:
-    """The weights as an export in the cache. Unless it is `needed`, None where the cache is off or cannot be written."""
+    """The weights as an export in the cache. Unless it is `needed`, None if the cache is off or unwritable."""
     require_extra("torch", entry.name)
     if (cache := cache_folder()) is None:
         if needed:

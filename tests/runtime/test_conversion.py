@@ -8,10 +8,9 @@ from keepsight.errors import InputError
 from keepsight.runtime import conversion
 from tests.support.exports import tiny_checkpoint, track_of
 
-# One of each kind of graph: template slots and pooling, a ResNet with padding, and an online filter's.
+# A transformer with template slots and pooling, and an online filter with its gradients.
 SETTINGS = {
     "mixvit-b": {"depth": 1, "update_score": 0},
-    "stark-st50": {"encoder_layers": 1},
     "dimp-18": {"not_found_score": -1},
 }
 

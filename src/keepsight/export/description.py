@@ -7,10 +7,10 @@ from typing import Any
 from keepsight.registry.entry import Entry
 from keepsight.weights.exports import Manifest
 
-_FILES = """Run it with `keepsight track VIDEO --box X,Y,W,H --weights THIS_FOLDER`, or with any ONNX runtime as follows.
-Each graph is NAME.onnx, which reads its weights from weights.safetensors; NAME.int8.onnx, if there is one, has the same
-inputs and outputs. export.json lists them all, with their shapes. Images are RGB from 0 to 255, channels last, and the
-graphs normalise them. A box is x, y, w, h in pixels. Decode in float32 or better."""
+_FILES = """Run it with `keepsight track VIDEO --box X,Y,W,H --weights THIS_FOLDER`, or with any ONNX runtime as
+follows. Each graph is NAME.onnx, which reads its weights from weights.safetensors; NAME.int8.onnx, if there is one, has
+the same inputs and outputs. export.json lists them all, with their shapes. Images are RGB from 0 to 255, channels last,
+and the graphs normalise them. A box is x, y, w, h in pixels. Decode in float32 or better."""
 
 _SQUARES = """Crop a square around the box's centre, of side ceil(factor * sqrt(w * h)), on whole pixels, with black
 outside the frame, and resize it bilinearly. A template has factor {template_factor} and {template_size} px. The search
@@ -35,8 +35,9 @@ output, the geometric mean of the two chances that a corner lies within 0.075 of
 _ODTRACK = """The other templates are cut from the middle frames of {segments} equal parts of the past. `carried` is the
 last frame's `token`, and zeros at first."""
 
-_STARK = """`padding` is 1 for each 16 px cell whose top left pixel holds any padding, else 0. If there are two templates,
-the second starts as the first, and every {update_interval} frames is cut anew if the score is above {update_score}."""
+_STARK = """`padding` is 1 for each 16 px cell whose top left pixel holds any padding, else 0. If there are two
+templates, the second starts as the first, and every {update_interval} frames is cut anew if the score is above
+{update_score}."""
 
 _MIXFORMER = """Slot 1 starts as the first template too. At frame k * {update_interval}, slot
 1 + k % {online_templates} takes the best-scoring frame since the last update, if that scored above {update_score}, or
@@ -63,20 +64,20 @@ the user's box, else 1. `search` takes that first template and {recent_templates
 frame's: join their `coverage` along its last axis, and their outputs along the last but one. At most every
 {update_interval} frames, a frame that scores {update_score} replaces the oldest recent one. `carried` is the `token` of
 the last frame that showed the target, and zeros at first.""",
-    """A cell's score is sigmoid(logits). Its `edges` are the distances, in cells, from its centre to the box's left, top,
-right and bottom. Choose the best cell under a Gaussian around the window's centre, of deviation
-{motion_spread} * sqrt(w * h). Average the boxes that overlap its box by more than 0.6, weighted by their squared scores.
-Under a score of {visible_score} the target is not visible: keep the last box. `mask` holds a coarse mask's logits.""",
+    """A cell's score is sigmoid(logits). Its `edges` are the distances, in cells, from its centre to the box's left,
+top, right and bottom. Choose the best cell under a Gaussian around the window's centre, of deviation {motion_spread} *
+sqrt(w * h). Average the boxes that overlap its box by more than 0.6, weighted by their squared scores. Under a score of
+{visible_score} the target is not visible: keep the last box. `mask` holds a coarse mask's logits.""",
 )
 
 _ONLINE_FILTER = (
-    """Crop a square around the last box's centre, of side {search_factor} * sqrt(w * h), repeating the frame's edge, and
-resize it to {search_size} px. `features` gives two maps, and the features on which a 4 by 4 filter is learnt during
+    """Crop a square around the last box's centre, of side {search_factor} * sqrt(w * h), repeating the frame's edge,
+and resize it to {search_size} px. `features` gives two maps, and the features on which a 4 by 4 filter is learnt during
 tracking, from a memory of {memory_size} samples. The filter's peak is the score and the rough centre. Under
 {not_found_score} the target is not visible. The filter and its learning are no part of `features`.""",
-    """`modulation` describes the first frame's box, in pixels of the patch. For each later frame, `overlap_maps` combines
-that with the two maps, and `judge` gives the predicted overlap of candidate boxes and its gradient. The box is the mean
-of the best candidates after {refinement_steps} steps of gradient ascent.""",
+    """`modulation` describes the first frame's box, in pixels of the patch. For each later frame, `overlap_maps`
+combines that with the two maps, and `judge` gives the predicted overlap of candidate boxes and its gradient. The box is
+the mean of the best candidates after {refinement_steps} steps of gradient ascent.""",
 )
 
 # By the module of the tracker's method.

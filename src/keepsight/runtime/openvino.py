@@ -13,7 +13,7 @@ openvino = import_quietly("openvino")
 
 
 class OpenvinoNetwork:
-    """Graphs that see no pixels always run in float32. With int8, whatever is not quantised runs in the fastest float."""
+    """Graphs that see no pixels always run in float32. With int8, what is not quantised is in the fastest float."""
 
     def __init__(self, folder: Path, precision: str | None = None) -> None:
         manifest, core = Manifest.read(folder), openvino.Core()

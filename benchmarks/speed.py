@@ -1,0 +1,170 @@
+"""The default tracker's speed beside what bounds it: decoding, the frame's size and the processor's arithmetic.
+
+python benchmarks/speed.py [command] [size] [peak] [batch] [--weights EXPORT] [--frames N]
+"""
+
+import argparse
+import itertools
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+
+import keepsight
+from keepsight.benchmarking.machine import describe_processor
+from keepsight.benchmarking.race import images_of
+from keepsight.benchmarking.stages import timed_frames
+from keepsight.loading import configured, exported_settings, load_model, weights_path
+from keepsight.media.encoding import VideoWriter
+from keepsight.media.frames import Frame
+from keepsight.media.synthetic import SyntheticClip
+from keepsight.registry import DEFAULT_TRACKER, TRACKERS
+from keepsight.runtime.openvino import OpenvinoNetwork, openvino
+from keepsight.runtime.processor import thread_limit
+
+ENTRY = TRACKERS[DEFAULT_TRACKER]
+LAP = 200  # frames, there and back, which the long video repeats
+MATRIX_SIDE = 2048
+TARGETS = 4
+
+
+def write_long_video(clip: SyntheticClip, path: Path, frames: int) -> None:
+    lap = path.with_stem("lap")
+    with VideoWriter(lap) as writer:
+        for index in range(min(LAP, frames)):
+            writer.write(Frame(index, index / 30, clip.image(min(index, LAP - index))))
+    with av.open(path, "w") as video:
+        for start in range(0, frames, LAP):
+            with av.open(lap) as source:
+                template = source.streams.video[0]
+                stream = video.streams.video[0] if start else video.add_stream_from_template(template)
+                shift = round(start / 30 / template.time_base)
+                for packet in filter(lambda packet: packet.size, source.demux(template)):
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    video.mux(packet)
+
+
+def whole_command(weights: Path, frames: int) -> None:
+    clip = SyntheticClip(LAP, 1920, 1080)
+    with tempfile.TemporaryDirectory() as folder:
+        write_long_video(clip, video := Path(folder, "long.mp4"), frames)
+        tracker, images = keepsight.create(weights=weights), images_of(str(video))
+        tracker.init(next(images), clip.box(0))
+        stages = list(timed_frames(tracker, images))
+        track = ["track", video, "--box", ",".join(map(str, clip.box(0))), "--weights", weights, "-o", f"{video}.csv"]
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "keepsight", *track], check=True, stderr=subprocess.DEVNULL)
+        command = time.perf_counter() - began
+    tracking, decoding = sum(each.tracker for each in stages), sum(each.decode for each in stages)
+    print(
+        f"keepsight track on {1 + len(stages)} frames of 1080p H.264: {command:.1f} s; tracker {tracking:.1f} s plus "
+        f"decoding {decoding:.1f} s; ratio {command / (tracking + decoding):.2f}"
+    )
+
+
+def frame_size(weights: Path, frames: int = 40) -> None:
+    runs = []
+    for clip in (SyntheticClip(frames, 3840, 2160), SyntheticClip(frames, 854, 480)):
+        tracker, images = keepsight.create(weights=weights), iter(clip)
+        tracker.init(next(images), clip.box(0))
+        runs.append(timed_frames(tracker, images))
+    large, small = (
+        statistics.median(each.tracker for each in run) for run in zip(*zip(*runs, strict=True), strict=True)
+    )
+    print(f"tracker alone: 4K {1e3 * large:.1f} ms, 480p {1e3 * small:.1f} ms; ratio {large / small:.2f}")
+
+
+def median_seconds(*jobs: Callable[[], object], rounds: int = 5, turn: int = 8) -> list[float]:
+    """The jobs take turns."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for _, (job, kept), _ in itertools.product(range(rounds), zip(jobs, times, strict=True), range(turn)):
+        began = time.perf_counter()
+        job()
+        kept.append(time.perf_counter() - began)
+    return [statistics.median(kept) for kept in times]
+
+
+def matrix_product(precision: str) -> Callable[[], object]:
+    """One large product on OpenVINO, which runs it in int8 where both sides are marked as quantised."""
+    ops, matrix = openvino.opset13, np.random.default_rng(0).random((MATRIX_SIDE, MATRIX_SIDE), np.float32)
+    given = ops.parameter(matrix.shape, np.float32)
+    left, right = given, ops.constant(2 * matrix - 1)
+    if precision == "int8":
+        left = ops.fake_quantize(left, *np.float32([0, 1, 0, 1]), 256)
+        right = ops.fake_quantize(right, *np.float32([-1, 1, -1, 1]), 255)
+    options = {
+        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
+        "INFERENCE_NUM_THREADS": thread_limit() or 0,
+    }
+    product = openvino.Core().compile_model(
+        openvino.Model([ops.matmul(left, right, False, True)], [given]), "CPU", options
+    )
+    return partial(product, matrix, share_inputs=True, share_outputs=True)
+
+
+def torch_model(weights: Path):
+    return load_model(ENTRY, configured(ENTRY, exported_settings(ENTRY, weights)), weights)
+
+
+def share_of_peak(weights: Path) -> None:
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode
+
+    model = torch_model(weights).requires_grad_(False)
+    inputs = model.graphs()["search"].inputs.values()
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # fused attention is not counted
+        model.search(*inputs)
+    network = keepsight.create(weights=weights).method.network
+    search = partial(network, "search", *(tensor.numpy() for tensor in inputs))
+    ours, theirs = median_seconds(search, matrix_product(network.description.split()[-1]))
+    rate, peak = counter.get_total_flops() / ours / 1e9, 2 * MATRIX_SIDE**3 / theirs / 1e9
+    print(
+        f"{network.description}: {counter.get_total_flops() / 1e9:.1f} G operations in {1e3 * ours:.1f} ms are "
+        f"{rate:.0f} G/s; a matrix product reaches {peak:.0f} G/s; share {rate / peak:.0%}"
+    )
+
+
+def batching(weights: Path) -> None:
+    from keepsight.models.base import Graph
+    from keepsight.runtime.conversion import convert
+
+    model = torch_model(weights)
+    single = model.graphs()["search"]
+    batch = {name: tensor.repeat_interleave(TARGETS, 0) for name, tensor in single.inputs.items()}
+    model.graphs = lambda: {"search": Graph(batch, single.outputs)}
+    with tempfile.TemporaryDirectory() as folder:
+        convert(model, Path(folder), name=ENTRY.name, config=model.config)
+        batched = OpenvinoNetwork(Path(folder))
+        alone = OpenvinoNetwork(weights, batched.description.split()[-1])
+        one, together = median_seconds(
+            partial(alone, "search", *(tensor.numpy() for tensor in single.inputs.values())),
+            partial(batched, "search", *(tensor.numpy() for tensor in batch.values())),
+        )
+    print(
+        f"{batched.description}, {TARGETS} targets: {1e3 * together:.1f} ms as a batch, {1e3 * TARGETS * one:.1f} ms "
+        f"in turn; ratio {together / (TARGETS * one):.2f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="Default: all.")
+    parser.add_argument("--weights", help="An export of the default tracker, in place of the shipped one.")
+    parser.add_argument("--frames", type=int, default=2000, help="For the whole command.")
+    arguments = parser.parse_args()
+    command = partial(whole_command, frames=arguments.frames)
+    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching}
+    print(describe_processor())
+    for part in arguments.parts or parts:
+        parts[part](weights_path(ENTRY, arguments.weights))
+
+
+if __name__ == "__main__":
+    main()

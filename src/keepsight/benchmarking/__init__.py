@@ -1,0 +1,1 @@
+"""Timing trackers and runtimes side by side."""
