@@ -21,7 +21,12 @@ class KeepsightConfig:
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
-    update_interval: int = tracking_setting(5)  # frames between new templates, at least
+    update_interval: int = tracking_setting(4)  # frames between new templates, at least
+    check_interval: int = tracking_setting(8)
+    hurried_interval: int = tracking_setting(1)
+    steady_score: float = tracking_setting(0.55)
+    latest_score: float = tracking_setting(0.33)
+    hint_score: float = tracking_setting(0.15)
     update_score: float = tracking_setting(0.5)  # a frame must score this to become a template
     visible_score: float = tracking_setting(0.25)  # below it the target is lost
     resume_score: float = tracking_setting(0.4)  # a lost target must score this to be accepted where it was lost

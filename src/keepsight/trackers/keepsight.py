@@ -14,6 +14,7 @@ from keepsight.trackers.base import Method, Result
 from keepsight.trackers.sweep import sweep_window
 
 MIN_SIDE = 6.0  # px; a smaller target is followed together with its surroundings
+SAME_OBJECT = 0.3  # IoU
 SWEEP_ZOOM = 1.5  # the network still knows a target at this fraction of its usual size
 
 Template = tuple[Array, ...]  # the target's share of each cell, then the network's memory
@@ -52,7 +53,9 @@ class KeepsightState:
     result: Result  # of the last frame that showed the target
     view: Image  # the target and its surroundings in that frame
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
-    frames_since_update: int = 0
+    frames: int = 0
+    learnt_at: int = 0
+    checked_at: int = 0
     lost: bool = False
     doubted: bool = False  # the first template did not recognise what is being followed
     sweeps: int = 0
@@ -85,41 +88,45 @@ class Keepsight(Method[KeepsightState]):
         candidates = self._look(frame, window_around(expected, config.search_factor), state.memory, state.token)
         found = candidates.best(self._prior)
         needed = config.resume_score if state.lost else config.visible_score
-        state.frames_since_update += 1
-        learn = found.score >= config.update_score and state.frames_since_update >= config.update_interval
-        if learn:
-            found = self._checked(state, frame, found)
+        state.frames += 1
+        if found.score >= config.update_score and state.frames - state.checked_at >= config.check_interval:
+            found = self._check(state, frame, found)
         elif found.score < needed or state.doubted:
             elsewhere = self._sweep(state, frame, expected)
             if elsewhere.score >= config.recovery_score:
-                found, learn, state.doubted = elsewhere, iou(elsewhere.box, found.box) < 0.3, False
-                if learn:
+                if iou(elsewhere.box, found.box) < SAME_OBJECT:
                     state.lost = True
-                    state.templates[1:] = [self._encode(frame, found.box, recent=True)] * config.recent_templates
+                    self._learn(state, frame, elsewhere.box, slice(1, None))
+                found, state.doubted = elsewhere, False
         if found.score < needed:
             state.lost, state.velocity = True, 0.8 * state.velocity
+            if found.score >= config.hint_score:
+                state.box = Box.from_centre(*found.box.centre, state.box.w, state.box.h)
             return Result(state.box.scaled(*state.shrink), found.score, False)
 
+        interval = config.update_interval if found.score >= config.steady_score else config.hurried_interval
+        if found.score >= config.latest_score and state.frames - state.learnt_at >= interval:
+            self._learn(state, frame, found.box, slice(-1, None))
         self._follow(state, found)
         state.token, state.view = candidates.token, self._view(frame, state.box)
-        if learn:
-            state.templates[1:] = [*state.templates[2:], self._encode(frame, found.box, recent=True)]
-            state.memory, state.frames_since_update = _joined(state.templates), 0
         state.result = Result(found.box.scaled(*state.shrink), found.score, True)
         return state.result
 
-    def _checked(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
-        """Ask the user's box alone before learning, since recent templates confirm their own mistakes."""
+    def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
+        """Ask the user's box alone, since recent templates confirm their own mistakes. Keep what it confirms."""
         config = self.config
-        if not config.check_weight:
-            return found
-        candidates = self._look(
-            frame, window_around(found.box, config.search_factor), state.first_memory, self._no_token
-        )
-        here = candidates.best_at(found.box)
-        state.doubted = here.score < config.doubt_score
+        window = window_around(found.box, config.search_factor)
+        here = self._look(frame, window, state.first_memory, self._no_token).best_at(found.box)
+        state.doubted, state.checked_at = here.score < config.doubt_score, state.frames
         weight = config.check_weight * min(1.0, here.score / found.score) ** 2
-        return Detection(Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist()), found.score)
+        box = Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist())
+        if not state.doubted:
+            self._learn(state, frame, box, slice(1, None))
+        return Detection(box, found.score)
+
+    def _learn(self, state: KeepsightState, frame: Image, box: Box, slots: slice) -> None:
+        state.templates[slots] = [self._encode(frame, box, recent=True)] * len(state.templates[slots])
+        state.memory, state.learnt_at = _joined(state.templates), state.frames
 
     def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection:
         window = window_around(expected, SWEEP_ZOOM * self.config.search_factor)

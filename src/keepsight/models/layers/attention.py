@@ -1,5 +1,6 @@
 """The core of every attention layer."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -21,13 +22,19 @@ class Attend(nn.Module):
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
         dropout = self.dropout if self.training else 0.0
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropout, scale=self.scale)
+        if queries.is_cpu and torch.is_autocast_enabled("cpu"):  # where the fused kernel is several times slower
+            mixed = functional.dropout(self._weights(queries, keys, bias), dropout) @ values
+        else:
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropout, scale=self.scale)
         return mixed.transpose(1, 2).flatten(2)
 
     def weights(self, queries: Tensor, keys: Tensor, bias: Tensor | None = None) -> Tensor:
-        """The weights that `forward` never stores, averaged over heads: (batch, queries, keys)."""
-        logits = queries @ keys.transpose(2, 3) * (self.scale or queries.shape[-1] ** -0.5)
-        return (logits if bias is None else logits + bias).softmax(-1).mean(1)
+        """The weights that the fused kernel never stores, averaged over heads: (batch, queries, keys)."""
+        return self._weights(queries, keys, bias).mean(1)
+
+    def _weights(self, queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
+        logits = queries * (self.scale or queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
+        return (logits if bias is None else logits + bias.to(logits.dtype)).softmax(-1)
 
 
 def hiding_bias(hidden: Tensor) -> Tensor:

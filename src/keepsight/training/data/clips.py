@@ -24,10 +24,10 @@ class ClipSampling:
     searches: int = 2
     search_cells: int | None = None  # showing only this many cells a side of the search window makes a step cheaper
     stale_template: float = 0.25  # probability that the recent template is still the first one
-    drifted_template: float = 0.4  # that the edges of its box are far off
-    strayed_template: float = 0.08  # that its box is beside the target
+    drifted_template: float = 0.35  # that the edges of its box are far off
+    strayed_template: float = 0.1  # that its box is beside the target
     centred: float = 0.0  # that the target is near the middle of a search frame, as it mostly is in a video
-    looseness: float = 0.08  # deviation of the log ratio between a clip's boxes and the tightest ones
+    looseness: float = 0.06  # deviation of the log ratio between a clip's boxes and the tightest ones
     staging: Staging = field(default_factory=Staging)
 
 
@@ -45,7 +45,7 @@ class Clip(NamedTuple):
 def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampling: ClipSampling) -> Clip:
     scene = Scene(rng, library, sampling.staging, frames=2 + sampling.searches)
     # People draw boxes more or less tightly, and the tracker should keep to the first box's manner.
-    manner = np.exp(rng.normal(0.5, 1, 2) * sampling.looseness * (rng.random() < 0.6))
+    manner = np.exp(rng.normal(0.25, 1, 2) * sampling.looseness * (rng.random() < 0.6))
 
     def template(frame: int, mistake: Callable[[Box], Box]) -> tuple[Image, Floats]:
         believed: list[Box] = []
@@ -82,7 +82,8 @@ def _as_tracked(rng: Generator, sampling: ClipSampling, box: Box) -> Box:
         centre = box.centre + rng.uniform(0.8, 1.6) * np.sqrt(box.area) * np.array([np.cos(angle), np.sin(angle)])
         return _jittered(rng, Box.from_centre(*centre, box.w, box.h), shift=0, scale=0.2, aspect=0.2)
     if chance < sampling.strayed_template + sampling.drifted_template:
-        left, top, right, bottom = rng.normal(0.04, 0.16, 4).clip(-0.35, 0.38)
+        # As often too large as too small: a network that mostly sees one mistake learns to make the other.
+        left, top, right, bottom = 0.5 - 0.5 * np.exp(rng.normal(0, 0.3, 4) + rng.normal(0, 0.15)).clip(0.3, 2.6)
         return Box.from_xyxy(left, top, 1 - right, 1 - bottom).placed_in(box)
     error = rng.choice([0.04, 0.12])
     return _jittered(rng, box, shift=error, scale=error, aspect=error)
