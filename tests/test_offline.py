@@ -35,7 +35,9 @@ def test_tracking_makes_no_connection_and_leaves_nothing_in_the_home_folder(tmp_
     clip = SyntheticClip(5)
     clip.write(tmp_path / "clip.mp4")
     box = ",".join(map(str, clip.box(0)))
-    done = run_watched(tmp_path, "-m", "keepsight", "track", "clip.mp4", "--box", box, "--video", "out.mp4", "--rotated")
+    done = run_watched(
+        tmp_path, "-m", "keepsight", "track", "clip.mp4", "--box", box, "--video", "out.mp4", "--rotated"
+    )
     assert done.returncode == 0, done.stderr
     assert len(done.stdout.splitlines()) == 1 + len(clip)
     assert not (tmp_path / "attempts").exists()

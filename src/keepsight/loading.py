@@ -17,12 +17,11 @@ from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conve
 from keepsight.runtime.choice import EXPORT_RUNTIMES, choose_runtime, open_export, open_model
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Color, Tracker
-from keepsight.weights.exports import Manifest, is_export, weights_file
+from keepsight.weights.exports import SHIPPED, Manifest, is_export, weights_file
 
 if TYPE_CHECKING:
     from keepsight.models.base import Model
 
-SHIPPED = Path(__file__).parent / "weights" / "shipped"
 _LOG = logging.getLogger(__name__)
 
 
@@ -145,15 +144,11 @@ def weights_path(entry: Entry, weights: str | os.PathLike[str] | None) -> Path:
 
 
 def load_model(entry: Entry, config: Any, path: Path) -> "Model":
-    """The PyTorch model, filled from a weights file or folder.
-
-    Tensors that the model downloads by name may be missing from the file, if its key map calls them optional.
-    """
+    """The PyTorch model, filled from a weights file or folder."""
     require_extra("torch", entry.name)
-    from keepsight.weights.checkpoints import Candidate, load_weights
+    from keepsight.weights.checkpoints import Candidate
 
     model = entry.build_model(config)
-    model.load_state_dict(model.pretrained_tensors(), strict=False)
     candidates = [Candidate(each.name, each.build_model, each.key_map) for each in TRACKERS.values() if each.model]
-    load_weights(model, weights_file(path), entry.key_map, candidates)
+    model.fill(weights_file(path), entry.key_map, candidates)
     return model.eval()

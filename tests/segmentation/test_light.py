@@ -10,9 +10,9 @@ import keepsight
 from keepsight import Box, InputError
 from keepsight.geometry.masks import mask_iou
 from keepsight.geometry.polygons import polygon_iou
-from keepsight.loading import SHIPPED
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.segmentation.choice import LIGHT_WEIGHTS, open_outliner, open_segmenter
+from keepsight.weights.exports import SHIPPED
 
 CLIP = SyntheticClip(60)
 

@@ -2,9 +2,9 @@
 
 import click
 
-from keepsight.loading import SHIPPED
 from keepsight.registry import TRACKERS
 from keepsight.registry.entry import Entry
+from keepsight.weights.exports import SHIPPED
 
 
 @click.command("list")

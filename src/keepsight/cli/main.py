@@ -20,6 +20,7 @@ COMMANDS = {
     "submit": "keepsight.cli.submit:submit",
     "trax": "keepsight.cli.trax:trax",
     "train": "keepsight.cli.train:train",
+    "finetune": "keepsight.cli.finetune:finetune",
     "export": "keepsight.cli.export:export",
     "bench": "keepsight.cli.bench:bench",
     "explain": "keepsight.cli.explain:explain",

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from keepsight.extras import require_extra
+from keepsight.formats.destinations import check_destinations
+from keepsight.media.images import jpeg_bytes
 
 
 @click.command()
@@ -17,7 +19,22 @@ from keepsight.extras import require_extra
     help="The folder that holds the recipe's sources.",
 )
 @click.option("--output", type=click.Path(file_okay=False, path_type=Path), help="Default: runs/RECIPE.")
-def train(recipe: str, overrides: tuple[str, ...], data: Path, output: Path | None) -> None:
+@click.option(
+    "--validate",
+    type=click.Path(exists=True, path_type=Path),
+    help="Sequences to track and score as training goes on.",
+)
+@click.option("--validate-every", type=click.IntRange(min=1), default=1000, show_default=True, help="In steps.")
+@click.option("--preview", is_flag=True, help="Do not train; draw a sheet of samples as preview.jpg in the output.")
+def train(
+    recipe: str,
+    overrides: tuple[str, ...],
+    data: Path,
+    output: Path | None,
+    validate: Path | None,
+    validate_every: int,
+    preview: bool,
+) -> None:
     """Train by RECIPE, a built-in name or a .toml file, with OVERRIDES such as schedule.steps=100.
 
     The same command resumes an interrupted run.
@@ -26,5 +43,13 @@ def train(recipe: str, overrides: tuple[str, ...], data: Path, output: Path | No
     from keepsight.training import trainer
     from keepsight.training.recipe import load_recipe
 
-    weights = trainer.train(load_recipe(recipe, overrides), data, output or Path("runs", Path(recipe).stem))
-    click.echo(f"weights are in {weights}")
+    loaded, run = load_recipe(recipe, overrides), output or Path("runs", Path(recipe).stem)
+    check_destinations([], inputs=[], overwrite=False, folders=[run])
+    if preview:
+        sheet = trainer.preview(loaded, data)
+        run.mkdir(parents=True, exist_ok=True)
+        (run / "preview.jpg").write_bytes(jpeg_bytes(sheet))
+        click.echo(f"samples are in {run / 'preview.jpg'}")
+    else:
+        validation = None if validate is None else trainer.Validation.read(validate, validate_every)
+        click.echo(f"weights are in {trainer.train(loaded, data, run, validation)}")

@@ -14,6 +14,7 @@ class StarkConfig(TwoStreamConfig):
     encoder_layers: int = 6
     decoder_layers: int = 6
     head_width: int = 256
+    hide_padding: bool = tracking_setting(True)  # attention ignores the cells beyond the frame
     temporal: bool = True  # STARK-ST, with a dynamic template and a score head; otherwise STARK-S
     update_interval: int = tracking_setting(200)  # frames
     update_score: float = tracking_setting(0.5)  # an update needs a higher score; 0 removes the gate

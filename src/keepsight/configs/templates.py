@@ -16,6 +16,7 @@ class TemplateConfig:
     search_size: int = 256
     search_factor: float = tracking_setting(4.0)
     visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible; the box is unaffected
+    frozen_backbone: str | None = None  # a hub name or a file, for weights that hold only what was trained
 
     def __post_init__(self) -> None:
         self._require_range(1, 20, "template_factor", "search_factor")
@@ -66,6 +67,8 @@ class VitConfig(TemplateConfig):
     layer_scale: bool = False  # for backbones that were pretrained with it, such as DINOv2
     drop_path: float = 0.1  # in training, of the last block
     head_width: int = 256
+    adapted_blocks: int = 0  # the last blocks of a frozen backbone get low-rank updates
+    rank: int = 48  # of those updates
 
     @property
     def stride(self) -> int:
@@ -74,10 +77,15 @@ class VitConfig(TemplateConfig):
 
 @dataclass(frozen=True)
 class TwoStreamConfig(TemplateConfig):
-    """A tracker with a ResNet for each image, and attention layers that fuse the two."""
+    """A tracker with a backbone for each image, and attention layers that fuse the two."""
 
     resnet_depth: int = 50
+    dinov2_depth: int = 0  # if not 0, this many blocks of DINOv2-small take the ResNet's place
     width: int = 256
     heads: int = 8
     feed_forward: int = 2048
     dropout: float = 0.1  # in training
+
+    @property
+    def stride(self) -> int:
+        return 14 if self.dinov2_depth else 16

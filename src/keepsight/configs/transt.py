@@ -8,7 +8,7 @@ from keepsight.configs.templates import TwoStreamConfig
 
 @dataclass(frozen=True)
 class TranstConfig(TwoStreamConfig):
-    dilated: bool = True  # features at stride 8, not 16
+    dilated: bool = True  # the ResNet's features are at stride 8, not 16
     fusion_layers: int = 4
     window_share: float = tracking_setting(0.49)
     dpe: bool = False  # dynamic position encoding, which replaces the sine code after the first layer
@@ -24,4 +24,4 @@ class TranstConfig(TwoStreamConfig):
 
     @property
     def stride(self) -> int:
-        return 8 if self.dilated else 16
+        return 8 if self.dilated and not self.dinov2_depth else super().stride

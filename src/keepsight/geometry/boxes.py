@@ -69,7 +69,7 @@ def iou(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 def cell_coverage(box: Box, cells: int) -> Floats:
-    """The share of each cell of a square grid that lies inside `box`, given in fractions of the grid: (cells, cells)."""
+    """The share (cells, cells) of each cell of a square grid that lies inside `box`, in fractions of the grid."""
     edges = np.arange(cells + 1)
     left, top, right, bottom = np.multiply(box.xyxy, cells)
     return np.outer(np.diff(edges.clip(top, bottom)), np.diff(edges.clip(left, right)))

@@ -4,12 +4,10 @@ import torch
 from torch import Tensor
 
 from keepsight.configs.online_filters import OnlineFilterConfig
-from keepsight.errors import InputError
 from keepsight.models.backbones.resnet import ResNet
 from keepsight.models.base import Graph, Model
 from keepsight.models.heads.overlap import OverlapNetwork, Pair
 from keepsight.models.layers.pixels import NormalisePixels
-from keepsight.weights.hub import download_tensors
 
 
 class AtomModel(Model):
@@ -17,7 +15,7 @@ class AtomModel(Model):
 
     def __init__(self, config: OnlineFilterConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.frozen_backbone = config, config.frozen_backbone
         self.normalise = NormalisePixels()
         self.backbone = ResNet(config.depth)
         self.overlap = OverlapNetwork(self.backbone.channels, config.overlap_width, config.overlap_hidden_width)
@@ -58,21 +56,6 @@ class AtomModel(Model):
             "overlap_maps": Graph(levels | gains, tuple(maps)),
             "judge": Graph(maps | {"boxes": torch.ones(1, 1 + config.random_candidates, 4)}, ("overlaps", "gradients")),
         }
-
-    def load_backbone(self, name: str) -> None:
-        """Fill the backbone from the ImageNet ResNet with that hub name or file."""
-        self.backbone.load_state_dict(self._backbone_tensors(name))
-
-    def pretrained_tensors(self) -> dict[str, Tensor]:
-        name = self.config.frozen_backbone
-        return {} if name is None else {f"backbone.{key}": value for key, value in self._backbone_tensors(name).items()}
-
-    def _backbone_tensors(self, name: str) -> dict[str, Tensor]:
-        needed = {key: tensor.shape for key, tensor in self.backbone.state_dict().items()}
-        found = {key: tensor for key, tensor in download_tensors(name).items() if key in needed}
-        if {key: tensor.shape for key, tensor in found.items()} != needed:
-            raise InputError(f"{name} is not a ResNet-{self.config.depth} with torchvision's keys")
-        return found
 
 
 def channels_last(maps: Tensor) -> Tensor:

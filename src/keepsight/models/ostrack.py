@@ -43,6 +43,10 @@ class OstrackModel(TemplateModel):
         self.head = CentreHead(config.width, config.head_width)
         start_xavier(self.head)
 
+    def downloaded_keys(self) -> list[str]:
+        """Only the large matrices."""
+        return [key for key in super().downloaded_keys() if key.endswith(".weight") and "norm" not in key]
+
     def template(self, images: Tensor) -> tuple[Tensor, ...]:
         """Templates attend to the search image, so only their embedding can be kept."""
         return (self.backbone.embed_templates(self.normalise_templates(images)),)

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.configs.stark import StarkConfig
-from keepsight.models.backbones.resnet import ResNet
 from keepsight.models.heads.perceptron import Perceptron
 from keepsight.models.heads.towers import CornerHead
 from keepsight.models.layers.attention import hiding_bias
 from keepsight.models.layers.fusion import AttentionLayer, FeedForwardLayer
-from keepsight.models.layers.tokens import as_map, as_tokens, sine_code, weighted_by_match
-from keepsight.models.template_model import TemplateModel, start_xavier
+from keepsight.models.layers.tokens import as_map, sine_code, weighted_by_match
+from keepsight.models.template_model import start_xavier
+from keepsight.models.two_stream import TwoStreamModel
 
 
 class EncoderLayer(nn.Module):
@@ -33,15 +33,13 @@ class DecoderLayer(nn.Module):
         return self.feed_forward(self.cross_attention(target, query, tokens, position, bias))
 
 
-class StarkModel(TemplateModel):
+class StarkModel(TwoStreamModel):
     """Each image comes with its padding: for each cell, 1 if it shows no part of the frame and else 0."""
 
     config: StarkConfig
 
     def __init__(self, config: StarkConfig) -> None:
         super().__init__(config)
-        self.backbone = ResNet(config.resnet_depth)
-        self.reduce = nn.Conv2d(self.backbone.channels[1], config.width, 1)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
         self.decoder_norm = nn.LayerNorm(config.width)
@@ -59,12 +57,13 @@ class StarkModel(TemplateModel):
 
     def template(self, images: Tensor, padding: Tensor) -> tuple[Tensor, ...]:
         """The tokens, position code and key bias of all templates, each (batch, templates * cells, ...)."""
-        parts = self._embed(images.flatten(0, 1), padding.flatten(0, 1))
+        parts = self._placed(self.embed(images.flatten(0, 1), template=True), padding.flatten(0, 1))
         return tuple(part.unflatten(0, images.shape[:2]).flatten(1, 2) for part in parts)
 
     def search(self, image: Tensor, padding: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         """The corners' logits and, for STARK-ST, the logit (batch, 1) that the target is there."""
-        tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, self._embed(image, padding), strict=True))
+        own = self._placed(self.embed(image, template=False), padding)
+        tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, own, strict=True))
         bias = bias[:, None, None]
         for layer in self.encoder:
             tokens = layer(tokens, position, bias)
@@ -75,6 +74,5 @@ class StarkModel(TemplateModel):
         corners = self.head(as_map(weighted_by_match(tokens[:, -(self.config.search_cells**2) :], target)))
         return (corners,) if self.score_head is None else (corners, self.score_head(target[:, 0]))
 
-    def _embed(self, image: Tensor, padding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        tokens = as_tokens(self.reduce(self.backbone(self.normalise(image)).layer3))
+    def _placed(self, tokens: Tensor, padding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return tokens, sine_code(padding, self.config.width), hiding_bias(padding.flatten(1))

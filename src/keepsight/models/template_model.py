@@ -24,7 +24,7 @@ class TemplateModel(Model):
 
     def __init__(self, config: TemplateConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.frozen_backbone = config, config.frozen_backbone
         self.normalise = NormalisePixels()
 
     def template_extras(self) -> dict[str, Tensor]:

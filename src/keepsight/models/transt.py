@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.configs.transt import TranstConfig
-from keepsight.models.backbones.resnet import ResNet
 from keepsight.models.heads.perceptron import Perceptron
 from keepsight.models.layers.dpe import DomainAttention, PositionLayer
 from keepsight.models.layers.fusion import AttentionLayer, FeedForwardLayer
-from keepsight.models.layers.tokens import as_tokens, sine_code
-from keepsight.models.template_model import TemplateModel, start_xavier
+from keepsight.models.layers.tokens import sine_code
+from keepsight.models.template_model import start_xavier
+from keepsight.models.two_stream import TwoStreamModel
 
 
 def _position_layer(config: TranstConfig, side: int) -> nn.Module:
@@ -57,14 +57,12 @@ class Stream(nn.Module):
         return self.sine if layer == 0 or self._sine_throughout else None
 
 
-class TranstModel(TemplateModel):
+class TranstModel(TwoStreamModel):
     config: TranstConfig
     outputs = ("class_logits", "box_logits")
 
     def __init__(self, config: TranstConfig) -> None:
-        super().__init__(config)
-        self.backbone = ResNet(config.resnet_depth, dilated=config.dilated)
-        self.reduce = nn.Conv2d(self.backbone.channels[1], config.width, 1)
+        super().__init__(config, dilated=config.dilated)
         self.template_stream = Stream(config, config.template_cells)
         self.search_stream = Stream(config, config.search_cells)
         if config.decoder_sda or config.decoder_cda:
@@ -80,11 +78,12 @@ class TranstModel(TemplateModel):
 
     def template(self, images: Tensor) -> tuple[Tensor, ...]:
         """The one template's tokens after their first self-attention, the last step that ignores the search."""
-        return (self.template_stream.within[0](self._embed(images[:, 0]), self.template_stream.position(0)),)
+        tokens = self.embed(images[:, 0], template=True)
+        return (self.template_stream.within[0](tokens, self.template_stream.position(0)),)
 
     def search(self, image: Tensor, template: Tensor) -> tuple[Tensor, ...]:
         """For each search cell, the logits of (target, background) and those of (cx, cy, w, h) in the whole crop."""
-        search, ours, theirs = self._embed(image), self.search_stream, self.template_stream
+        search, ours, theirs = self.embed(image, template=False), self.search_stream, self.template_stream
         for index in range(self.config.fusion_layers):
             search_position, template_position = ours.position(index), theirs.position(index)
             if index > 0:
@@ -98,6 +97,3 @@ class TranstModel(TemplateModel):
         fused = self.decoder(ours.enhance(search), ours.position(last), theirs.enhance(template), theirs.position(last))
         fused = self.decoder_norm(fused)
         return self.class_head(fused), self.box_head(fused)
-
-    def _embed(self, image: Tensor) -> Tensor:
-        return as_tokens(self.reduce(self.backbone(self.normalise(image)).layer3))

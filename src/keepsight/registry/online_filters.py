@@ -27,7 +27,7 @@ def _entry(name: str, summary: str, config: AtomConfig | DimpConfig, weights_hin
         config,
         method=f"keepsight.trackers.online_filters.{method}",
         model=f"keepsight.models.{model}",
-        key_map=f"keepsight.weights.online_filter_keys:{'COMPACT' if config.frozen_backbone else 'PUBLISHED'}",
+        key_map="keepsight.weights.online_filter_keys:PUBLISHED",
         shipped=None if weights_hint else name,
         weights_hint=weights_hint,
     )

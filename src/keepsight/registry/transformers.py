@@ -1,6 +1,6 @@
 """The published transformer trackers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keepsight.configs.mixformer import MixcvtConfig, MixvitConfig
 from keepsight.configs.ostrack import OdtrackConfig, OstrackConfig
@@ -18,7 +18,7 @@ class _Family(NamedTuple):
     model: str
     key_map: str | None
 
-    def entry(self, name: str, summary: str, config: TemplateConfig, weights_hint: str) -> Entry:
+    def entry(self, name: str, summary: str, config: TemplateConfig, weights_hint: str = "") -> Entry:
         return Entry(
             name,
             summary,
@@ -26,6 +26,7 @@ class _Family(NamedTuple):
             method=f"keepsight.trackers.{self.method}",
             model=f"keepsight.models.{self.model}",
             key_map=self.key_map and f"keepsight.weights.transformer_keys:{self.key_map}",
+            shipped=None if weights_hint else name,
             weights_hint=weights_hint,
         )
 
@@ -42,6 +43,12 @@ _TRANST_DPE = _TRANST._replace(key_map=None)
 _MIXVIT = _Family("mixformer:Mixformer", "mixformer:MixvitModel", "MIXVIT")
 _MIXCVT = _Family("mixformer:Mixformer", "mixformer:MixcvtModel", "MIXCVT")
 _SIMTRACK = _Family("simtrack:Simtrack", "simtrack:SimtrackModel", "SIMTRACK")
+
+_COMPACT: dict[str, Any] = {"frozen_backbone": "facebook/dinov2-small", "template_size": 98, "search_size": 196}
+_COMPACT_VIT = _COMPACT | {"patch": 14, "width": 384, "heads": 6, "depth": 8, "layer_scale": True, "drop_path": 0.0}
+_COMPACT_VIT |= {"adapted_blocks": 5, "rank": 64, "head_width": 64}
+_COMPACT_STREAMS = _COMPACT | {"dinov2_depth": 8, "width": 128, "heads": 4, "feed_forward": 512, "dropout": 0.0}
+_DPE: dict[str, Any] = {"dpe": True, "sfe": True, "cff": True, "mdae": True, "decoder_sda": True}
 
 ENTRIES = [
     _OSTRACK.entry(
@@ -61,6 +68,12 @@ ENTRIES = [
         "OSTrack with dynamic position encoding plugged in",
         OstrackConfig(dpe=True),
         "None are published. Fine-tune them from ostrack-256's, with which it tracks exactly as ostrack-256 does",
+    ),
+    _OSTRACK.entry("ostrack-s", "OSTrack on DINOv2-small", OstrackConfig(**_COMPACT_VIT, eliminate_in=(4, 6))),
+    _ODTRACK.entry(
+        "odtrack-s",
+        "ODTrack on DINOv2-small, with separated token attention",
+        OdtrackConfig(**_COMPACT_VIT, search_factor=4.0, attention="separated", segments=2),
     ),
     _ODTRACK.entry(
         "odtrack-b",
@@ -86,6 +99,23 @@ ENTRIES = [
         StarkConfig(resnet_depth=101),
         _released("stark_st2/baseline_R101/STARKST_ep0050.pth.tar", "researchmm/Stark"),
     ),
+    _STARK.entry(
+        "stark-st-s",
+        "STARK-ST, narrow, on DINOv2-small",
+        StarkConfig(
+            **_COMPACT_STREAMS,
+            search_factor=4.0,
+            encoder_layers=3,
+            decoder_layers=1,
+            head_width=96,
+            hide_padding=False,
+            update_interval=10,
+        ),
+    ),
+    _TRANST.entry("transt-s", "TransT, narrow, on DINOv2-small", TranstConfig(**_COMPACT_STREAMS, fusion_layers=2)),
+    _TRANST_DPE.entry(
+        "transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT_STREAMS, **_DPE, fusion_layers=2)
+    ),
     _TRANST.entry(
         "transt-n4",
         "TransT (CVPR 2021), two streams and four fusion layers",
@@ -101,7 +131,7 @@ ENTRIES = [
     _TRANST_DPE.entry(
         "transt-dpe",
         "TransT with dynamic position encoding and multi-domain attention",
-        TranstConfig(dpe=True, sfe=True, cff=True, mdae=True, decoder_sda=True),
+        TranstConfig(**_DPE),
         "None are published, so they have to be trained",
     ),
     _MIXVIT.entry(

@@ -8,10 +8,10 @@ from keepsight.extras import require_extra
 from keepsight.segmentation.base import Segmenter
 from keepsight.segmentation.light import LightSegmenter
 from keepsight.segmentation.outliner import Outliner
-from keepsight.weights.exports import Manifest, is_export
+from keepsight.weights.exports import SHIPPED, Manifest, is_export
 
 SEGMENTERS = ("light", "sam2")
-LIGHT_WEIGHTS = Path(__file__).parents[1] / "weights" / "shipped" / "segmenter"
+LIGHT_WEIGHTS = SHIPPED / "segmenter"
 
 
 def open_outliner(segmenter: str = "light", device: str = "cpu", config: OutlineConfig | None = None) -> Outliner:

@@ -17,4 +17,4 @@ class Stark(CornerMethod[StarkConfig]):
 
     def cut(self, frame: Image, square: Square, size: int) -> Crop:
         padding = padding_mask(frame, square, size)[:: self.config.stride, :: self.config.stride]
-        return *super().cut(frame, square, size), padding.astype(np.float32)
+        return *super().cut(frame, square, size), (padding & self.config.hide_padding).astype(np.float32)

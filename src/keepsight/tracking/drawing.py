@@ -22,17 +22,23 @@ def target_color(place: int) -> Rgb:
 
 def draw_result(image: Image, result: Result, label: str, color: Rgb) -> None:
     """Draw in place. A target that is not visible gets a thin grey box at the best guess."""
-    unit = max(min(image.shape[:2]) / 360, 1)
-    if not result.visible:
-        color = (190, 190, 190)
-    elif result.mask is not None:
+    color = color if result.visible else (190, 190, 190)
+    draw_region(image, result, color)
+    caption = f"{label}  {result.score:.2f}" if result.visible else f"{label}  not visible"
+    draw_caption(image, caption.encode(errors="replace").decode(), result.box.x, result.box.y, color)
+
+
+def draw_region(image: Image, result: Result, color: Rgb) -> None:
+    if result.visible and result.mask is not None:
         _tint(image, result.mask, color)
-    bold = round(1.6 * unit) if result.visible else 1
+    bold = round(1.6 * _unit(image)) if result.visible else 1
     _outline(image, box_corners(result.box), color, bold if result.polygon is None else 1)
     if result.visible and result.polygon is not None:
         _outline(image, result.polygon, color, bold)
-    caption = f"{label}  {result.score:.2f}" if result.visible else f"{label}  not visible"
-    _caption(image, caption.encode(errors="replace").decode(), result.box.x, result.box.y, color, unit)
+
+
+def _unit(image: Image) -> float:
+    return max(min(image.shape[:2]) / 360, 1)
 
 
 def _tint(image: Image, mask: Mask, color: Rgb) -> None:
@@ -47,8 +53,9 @@ def _outline(image: Image, corners: Floats, color: Rgb, thickness: int) -> None:
     cv2.polylines(image, [points], True, color, thickness, cv2.LINE_AA, _SHIFT)
 
 
-def _caption(image: Image, text: str, x: float, y: float, color: Rgb, unit: float) -> None:
+def draw_caption(image: Image, text: str, x: float, y: float, color: Rgb) -> None:
     """A tag that stands on the point (x, y), moved as far as needed to lie in the picture."""
+    unit = _unit(image)
     scale, thickness, pad = 0.42 * unit, max(round(0.7 * unit), 1), round(3 * unit)
     (text_width, text_height), _ = cv2.getTextSize(text, _FONT, scale, thickness)
     width, height = text_width + 2 * pad, text_height + 2 * pad

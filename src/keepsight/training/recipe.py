@@ -2,11 +2,21 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Literal
+from typing import Annotated, Any, Generic, Literal
 
-from pydantic import ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 
 from keepsight.errors import InputError
 from keepsight.training.tasks import Settings, find_task
@@ -22,19 +32,27 @@ class Source:
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW, with a rate that rises linearly, holds, and falls linearly to zero."""
+    """AdamW, with a rate that rises linearly, holds, and then falls linearly to zero or drops in steps."""
 
     steps: PositiveInt
     batch: PositiveInt  # over all processes
-    rate: float
-    backbone_rate: float  # for the parameters under the model's `backbone`
+    rate: NonNegativeFloat
+    backbone_rate: NonNegativeFloat  # for the parameters under the model's `backbone`
+    part_rates: dict[str, NonNegativeFloat] = field(default_factory=dict)  # the same for other parts, by name
     warmup_steps: NonNegativeInt = 0
     decay_steps: NonNegativeInt = 0
-    weight_decay: float = 0.05
-    clip_norm: float = 1.0
+    drops: tuple[PositiveFloat, ...] = ()  # the shares of the run at which the rate is multiplied by `drop_factor`
+    drop_factor: PositiveFloat = 0.1
+    betas: tuple[float, float] = (0.9, 0.99)
+    weight_decay: NonNegativeFloat = 0.05
+    clip_norm: PositiveFloat = 1.0
 
     def factor(self, step: int) -> float:
-        return min(1.0, (step + 1) / (self.warmup_steps + 1), (self.steps - step) / (self.decay_steps + 1))
+        ramps = min(1.0, (step + 1) / (self.warmup_steps + 1), (self.steps - step) / (self.decay_steps + 1))
+        return ramps * self.drop_factor ** sum(step >= share * self.steps for share in self.drops)
+
+    def rate_of(self, parameter: str) -> float:
+        return ({"backbone": self.backbone_rate} | self.part_rates).get(parameter.partition(".")[0], self.rate)
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -42,7 +60,7 @@ class Schedule:
 class Recipe(Generic[Settings]):
     task: str  # the name of a module in `keepsight.training.tasks`
     settings: Settings  # of the type that the task names
-    sources: tuple[Source, ...]
+    sources: Annotated[tuple[Source, ...], Field(min_length=1)]
     schedule: Schedule
     start_from: str | None = None  # weights of an earlier run
     precision: Literal["no", "bf16", "fp16"] = "bf16"
@@ -53,14 +71,7 @@ class Recipe(Generic[Settings]):
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe[Any]:
     """Read a built-in recipe or a file, then apply overrides such as `schedule.steps=100`."""
-    path = Path(name) if name.endswith(".toml") else BUILT_IN / f"{name}.toml"
-    if not path.is_file():
-        known = ", ".join(sorted(file.stem for file in BUILT_IN.glob("*.toml")))
-        raise InputError(f"no recipe {name!r}; give a .toml file or one of: {known}")
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from error
+    path, values = _read(name)
     for override in overrides:
         _apply(values, override)
     settings_type = find_task(str(values.get("task"))).settings_type
@@ -71,11 +82,40 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe[Any]:
         raise InputError(f"{path}: {problems}") from error
 
 
+def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any]]:
+    """A recipe's values, laid over those of the one that it `extends`."""
+    folder = within[-1].parent if within else Path()
+    path = folder / name if name.endswith(".toml") else BUILT_IN / f"{name}.toml"
+    if not path.is_file():
+        known = ", ".join(sorted(file.stem for file in BUILT_IN.glob("*.toml")))
+        raise InputError(f"no recipe {name!r}; give a .toml file or one of: {known}")
+    if path.resolve() in within:
+        raise InputError(f"{path} extends itself")
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: a recipe must be saved as UTF-8") from error
+    if "extends" in values:
+        values = _merged(_read(str(values.pop("extends")), (*within, path.resolve()))[1], values)
+    return path, values
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+
+
 def _apply(values: dict[str, Any], override: str) -> None:
     key, equals, text = override.partition("=")
     *sections, last = key.split(".")
     for section in sections:
-        values = values.setdefault(section, {})
+        values = values.setdefault(section, {}) if isinstance(values, dict) else values
     if not equals or not isinstance(values, dict):
         raise InputError(f"cannot apply {override!r}; write an override like schedule.steps=100")
-    values[last] = text
+    try:
+        values[last] = tomllib.loads(f"value = {text}")["value"] if text.startswith(("[", "{")) else text or None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"cannot apply {override!r}: a list or a table is written as in TOML") from error

@@ -1,10 +1,10 @@
 """The training loop, with checkpoints from which it resumes as the unbroken run would go on."""
 
+import sys
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,16 +15,20 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
+from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
 from keepsight.models.base import Model
+from keepsight.registry import find_entry
+from keepsight.training.checkpoint import Checkpoint
 from keepsight.training.data.library import Library
-from keepsight.training.data.sources import read_subjects
+from keepsight.training.data.sources import read_sequences, read_subjects
+from keepsight.training.preview import draw_sheet
 from keepsight.training.recipe import Recipe, Schedule
 from keepsight.training.tasks import Task, find_task
-from keepsight.weights.checkpoints import load_weights
-from keepsight.weights.exports import weights_file
+from keepsight.training.validation import Stretch, success_auc, tracker_of
+from keepsight.weights.exports import WEIGHTS_FILE, weights_file
 
-CHECKPOINT_VERSION = 1
+PREVIEWED_SAMPLES = 16
 
 
 class SeededSamples(Dataset[Any]):
@@ -37,17 +41,46 @@ class SeededSamples(Dataset[Any]):
         return self._draw(np.random.default_rng([self._seed, index]))
 
 
-def train(recipe: Recipe[Any], data: Path, run: Path) -> Path:
+class Validation(NamedTuple):
+    stretches: list[Stretch]
+    every: int  # steps
+
+    @classmethod
+    def read(cls, root: Path, every: int) -> Self:
+        stretches = [
+            stretch for sequence in read_sequences(root, training=False) if (stretch := Stretch.starting(sequence))
+        ]
+        if not stretches:
+            raise InputError(f"{root} has no sequence with truth after its first frame")
+        return cls(stretches, every)
+
+
+def train(recipe: Recipe[Any], data: Path, run: Path, validation: Validation | None = None) -> Path:
     """Train by `recipe` on sources under `data`, resuming the run in `run`. Returns the folder of the weights."""
-    library = Library([(read_subjects(data / source.path), source.weight) for source in recipe.sources])
+    return train_on(recipe, _library(recipe, data), run, validation)
+
+
+def preview(recipe: Recipe[Any], data: Path) -> Image:
+    """A sheet of samples like those that `train` would see."""
+    samples = SeededSamples(find_task(recipe.task)(recipe.settings, _library(recipe, data)).preview, recipe.seed)
+    return draw_sheet([samples[index] for index in range(PREVIEWED_SAMPLES)])
+
+
+def train_on(recipe: Recipe[Any], library: Library, run: Path, validation: Validation | None = None) -> Path:
+    checkpoint, weights = Checkpoint(run / "checkpoint.pt", recipe), run / "weights"
+    if (weights / WEIGHTS_FILE).exists() and not checkpoint.path.exists():
+        raise InputError(f"{weights} holds the weights of another run; choose another --output")
     task = find_task(recipe.task)(recipe.settings, library)
+    if validation is not None and task.tracker is None:
+        raise InputError(f"the task {recipe.task} trains no tracker, so it cannot be validated by tracking")
     torch.manual_seed(recipe.seed)
     model = task.build_model()
     if recipe.start_from is not None:
-        load_weights(model, weights_file(Path(recipe.start_from)))
+        if not Path(recipe.start_from).exists():
+            raise InputError(f"{recipe.start_from}: no such weights; train the stage before, or set start_from")
+        model.fill(weights_file(Path(recipe.start_from)), task.tracker and find_entry(task.tracker).key_map)
     accelerator = Accelerator(mixed_precision=recipe.precision, log_with="tensorboard", project_dir=str(run))
-    _fit(task, model, recipe, accelerator, run / "checkpoint.pt")
-    weights = run / "weights"
+    _fit(task, model, recipe, accelerator, checkpoint, validation)
     if accelerator.is_main_process:
         weights.mkdir(exist_ok=True)
         task.save(model.cpu().eval(), weights)
@@ -55,23 +88,34 @@ def train(recipe: Recipe[Any], data: Path, run: Path) -> Path:
     return weights
 
 
+def _library(recipe: Recipe[Any], data: Path) -> Library:
+    return Library([(read_subjects(data / source.path), source.weight) for source in recipe.sources])
+
+
 def make_optimiser(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
-            rate = schedule.backbone_rate if name.startswith("backbone.") else schedule.rate
-            groups.setdefault((rate, schedule.weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
+            decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((schedule.rate_of(name), decay), []).append(parameter)
     settings = [{"params": p, "peak_rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()]
-    return torch.optim.AdamW(settings, betas=(0.9, 0.99), fused=True)
+    return torch.optim.AdamW(settings, betas=schedule.betas, fused=True)
 
 
-def _fit(task: Task[Any], model: Model, recipe: Recipe[Any], accelerator: Accelerator, checkpoint: Path) -> None:
+def _fit(
+    task: Task[Any],
+    model: Model,
+    recipe: Recipe[Any],
+    accelerator: Accelerator,
+    checkpoint: Checkpoint,
+    validation: Validation | None,
+) -> None:
     schedule, processes = recipe.schedule, accelerator.num_processes
     if schedule.batch % processes:
         raise InputError(f"a batch of {schedule.batch} cannot be split among {processes} processes")
     objective, optimiser = accelerator.prepare(task.objective(model), make_optimiser(model, schedule))
     parts = {"model": model, "optimiser": optimiser} | ({"scaler": accelerator.scaler} if accelerator.scaler else {})
-    start = _restore(checkpoint, recipe, parts) if checkpoint.exists() else 0
+    start = checkpoint.restore(parts)
     accelerator.init_trackers("logs")
     indices = range(start * schedule.batch + accelerator.process_index, schedule.steps * schedule.batch, processes)
     samples = SeededSamples(task.draw, recipe.seed)
@@ -82,6 +126,7 @@ def _fit(task: Task[Any], model: Model, recipe: Recipe[Any], accelerator: Accele
     for step, batch in enumerate(progress, start):
         waited = time.perf_counter() - finished
         torch.manual_seed(int(np.random.default_rng([recipe.seed, step, accelerator.process_index]).integers(2**63)))
+        task.progress = step / schedule.steps
         for group in optimiser.param_groups:
             group["lr"] = group["peak_rate"] * schedule.factor(step)
         terms = objective(send_to_device(batch, accelerator.device))
@@ -98,29 +143,14 @@ def _fit(task: Task[Any], model: Model, recipe: Recipe[Any], accelerator: Accele
         weight = max(0.01, 1 / (step - start + 1))
         means = {name: (1 - weight) * means.get(name, 0.0) + weight * value for name, value in values.items()}
         progress.set_postfix(means, refresh=False)
-        if accelerator.is_main_process and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == schedule.steps):
-            _store(checkpoint, recipe, parts, step + 1)
+        if accelerator.is_main_process and _is_due(step, recipe.checkpoint_every, schedule):
+            checkpoint.store(parts, step + 1)
+        if accelerator.is_main_process and validation and task.tracker and _is_due(step, validation.every, schedule):
+            auc = success_auc(tracker_of(task.tracker, model), validation.stretches)
+            accelerator.log({"validation_auc": auc}, step)
+            progress.write(f"step {step + 1}: validation AUC {auc:.3f}", sys.stderr)
         finished = time.perf_counter()
 
 
-def _identity(recipe: Recipe[Any]) -> dict[str, Any]:
-    """All of a recipe that bears on the weights."""
-    return {key: value for key, value in asdict(recipe).items() if key not in ("workers", "checkpoint_every")}
-
-
-def _store(checkpoint: Path, recipe: Recipe[Any], parts: dict[str, Any], step: int) -> None:
-    states = {name: part.state_dict() for name, part in parts.items()}
-    unfinished = checkpoint.with_suffix(".part")
-    torch.save({"version": CHECKPOINT_VERSION, "recipe": _identity(recipe), "step": step, **states}, unfinished)
-    unfinished.replace(checkpoint)
-
-
-def _restore(checkpoint: Path, recipe: Recipe[Any], parts: dict[str, Any]) -> int:
-    saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    if saved.get("version") != CHECKPOINT_VERSION:
-        raise InputError(f"{checkpoint} is not a checkpoint that this version of keepsight can resume")
-    if changed := [key for key, value in _identity(recipe).items() if saved["recipe"].get(key) != value]:
-        raise InputError(f"{checkpoint} is from a recipe with another {changed[0]}; choose another --output")
-    for name, part in parts.items():
-        part.load_state_dict(saved[name])
-    return saved["step"]
+def _is_due(step: int, every: int, schedule: Schedule) -> bool:
+    return (step + 1) % every == 0 or step + 1 == schedule.steps

@@ -2,7 +2,7 @@
 
 import dataclasses
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -42,16 +42,21 @@ class _Fit:
 
 
 def load_weights(
-    model: nn.Module, path: Path, key_map: str | None = None, candidates: Iterable[Candidate] = ()
+    model: nn.Module,
+    path: Path,
+    key_map: str | None = None,
+    candidates: Iterable[Candidate] = (),
+    filled: Collection[str] = (),
 ) -> None:
     """Fill all of `model` from the file, or leave it untouched and refuse.
 
     Args:
         key_map: the `KeyMap` for the authors' names, as "module:attribute". Our own names are always understood.
         candidates: the trackers among which a refusal looks for the one that the file suits.
+        filled: keys that have their values already, and that the file may lack.
     """
     stored = read_tensors(path)
-    fit = _best_fit(model, stored, key_map)
+    fit = _best_fit(model, stored, key_map, filled)
     if fit.faults:
         kinds = {"missing": fit.missing, "unexpected": fit.unexpected, "of the wrong shape": fit.misshapen}
         faults = "; ".join(_listed(keys, kind) for kind, keys in kinds.items() if keys)
@@ -77,13 +82,13 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     return {key.removeprefix("module."): tensor for key, tensor in tensors.items()}
 
 
-def _best_fit(model: nn.Module, stored: dict[str, Tensor], key_map: str | None) -> _Fit:
+def _best_fit(model: nn.Module, stored: dict[str, Tensor], key_map: str | None, filled: Collection[str]) -> _Fit:
     authors = KeyMap() if key_map is None else pkgutil.resolve_name(key_map)
     ours = dataclasses.replace(authors, renames=(), unused=())
-    return min((_fit(model, stored, names) for names in (authors, ours)), key=lambda fit: len(fit.missing))
+    return min((_fit(model, stored, names, filled) for names in (authors, ours)), key=lambda fit: len(fit.missing))
 
 
-def _fit(model: nn.Module, stored: dict[str, Tensor], key_map: KeyMap) -> _Fit:
+def _fit(model: nn.Module, stored: dict[str, Tensor], key_map: KeyMap, filled: Collection[str]) -> _Fit:
     shapes = {key: tensor.shape for key, tensor in model.state_dict().items() if not key.endswith(_STEP_COUNTER)}
     names = {key: key_map.stored_name(key) for key in shapes}
     if not any(name in stored for key, name in names.items() if key_map.is_optional(key)):
@@ -92,7 +97,7 @@ def _fit(model: nn.Module, stored: dict[str, Tensor], key_map: KeyMap) -> _Fit:
     wanted = set(names.values())
     return _Fit(
         tensors={key: tensor for key, tensor in found.items() if tensor.shape == shapes[key]},
-        missing=[name for name in names.values() if name not in stored],
+        missing=[name for key, name in names.items() if name not in stored and key not in filled],
         unexpected=[
             key for key in stored if not (key in wanted or key.endswith(_STEP_COUNTER) or key_map.is_unused(key))
         ],
@@ -107,7 +112,11 @@ def _fit(model: nn.Module, stored: dict[str, Tensor], key_map: KeyMap) -> _Fit:
 def _likely_owner(stored: dict[str, Tensor], candidates: Iterable[Candidate]) -> str:
     """A sentence on the candidate that the file suits best, if most of the file suits one."""
     with torch.device("meta"):  # shapes without memory
-        fits = {name: _best_fit(build(), stored, key_map) for name, build, key_map in candidates}
+        models = {name: (build(), key_map) for name, build, key_map in candidates}
+    fits = {
+        name: _best_fit(model, stored, key_map, getattr(model, "downloaded_keys", list)())
+        for name, (model, key_map) in models.items()
+    }
     likely = {name: fit.faults for name, fit in fits.items() if 2 * len(fit.tensors) > len(stored)}
     if not likely:
         return ""

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from keepsight.errors import InputError
 
+SHIPPED = Path(__file__).with_name("shipped")  # a folder of weights for each tracker that comes with some
 MANIFEST_FILE = "export.json"
 WEIGHTS_FILE = "weights.safetensors"
 DESCRIPTION_FILE = "README.md"

@@ -4,15 +4,18 @@ from pathlib import Path
 
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from safetensors.torch import load_file
 from torch import Tensor
 
 from keepsight.errors import InputError
+from keepsight.weights.checkpoints import read_tensors
 
 
 def download_tensors(name: str) -> dict[str, Tensor]:
-    """The tensors of a hub model such as "facebook/dinov2-small", or of a local .safetensors file."""
-    return load_file(name if Path(name).is_file() else download_file(name, "model.safetensors"))
+    """The tensors of a hub model such as "facebook/dinov2-small", of "owner/model/file", or of a local file."""
+    if Path(name).is_file():
+        return read_tensors(Path(name))
+    parts = name.split("/", 2)
+    return read_tensors(download_file("/".join(parts[:2]), parts[2] if parts[2:] else "model.safetensors"))
 
 
 def download_file(model: str, file: str) -> Path:

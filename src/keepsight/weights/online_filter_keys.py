@@ -1,7 +1,5 @@
 """Our parameter names in the checkpoints of ATOM and DiMP."""
 
-from dataclasses import replace
-
 from keepsight.weights.key_map import KeyMap
 
 _OVERLAP = {
@@ -39,4 +37,3 @@ PUBLISHED = KeyMap(
     ),
     unused=(r"feature_extractor\.(layer4|fc)\.",),
 )
-COMPACT = replace(PUBLISHED, optional=(r"backbone\.",))  # it is downloaded by name

@@ -1,20 +1,12 @@
 """The first blocks of DINOv2 (Oquab et al., 2023), for a template and a search image."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from keepsight.models.layers.vit_block import VitBlock
+from keepsight.models.layers.vit_block import VitBlock, encode_alone
 
-_BLOCK_KEYS = {
-    "norm1": "norm1",
-    "attn.proj": "attention.output.dense",
-    "norm2": "norm2",
-    "mlp.fc1": "mlp.fc1",
-    "mlp.fc2": "mlp.fc2",
-}
+SMALL_WIDTH, SMALL_HEADS = 384, 6
 
 
 class Dinov2(nn.Module):
@@ -33,28 +25,7 @@ class Dinov2(nn.Module):
         tokens = self.patches(image).flatten(2).transpose(1, 2) + position.flatten(0, 1)
         return torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
 
-    def load_pretrained(self, published: dict[str, Tensor]) -> None:
-        """Start from tensors in the layout of `facebook/dinov2-small`."""
-        position = published["embeddings.position_embeddings"]
-        state = {
-            "class_token": published["embeddings.cls_token"] + position[:, :1],
-            "template_position": _resized(position[0, 1:], len(self.template_position)),
-            "search_position": _resized(position[0, 1:], len(self.search_position)),
-        }
-        for kind in ("weight", "bias"):
-            state[f"patches.{kind}"] = published[f"embeddings.patch_embeddings.projection.{kind}"]
-        for index in range(len(self.blocks)):
-            ours, theirs = f"blocks.{index}", f"encoder.layer.{index}"
-            for number in (1, 2):
-                state[f"{ours}.scale{number}.gamma"] = published[f"{theirs}.layer_scale{number}.lambda1"]
-            for kind in ("weight", "bias"):
-                parts = [published[f"{theirs}.attention.attention.{part}.{kind}"] for part in ("query", "key", "value")]
-                state[f"{ours}.attn.qkv.{kind}"] = torch.cat(parts)
-                state |= {f"{ours}.{a}.{kind}": published[f"{theirs}.{b}.{kind}"] for a, b in _BLOCK_KEYS.items()}
-        self.load_state_dict(state)
-
-
-def _resized(position: Tensor, cells: int) -> Tensor:
-    """A square position table (tokens, width) as (cells, cells, width)."""
-    table = position.T.unflatten(1, (math.isqrt(len(position)), -1))
-    return functional.interpolate(table[None], (cells, cells), mode="bicubic")[0].permute(1, 2, 0)
+    def forward(self, image: Tensor, position: Tensor) -> Tensor:
+        """The normalised tokens (batch, cells, width) of an image that passes all blocks alone."""
+        tokens, _ = encode_alone(self.blocks, self.embed(image, position))
+        return functional.layer_norm(tokens[:, 1:], tokens.shape[2:])

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.configs.templates import VitConfig
+from keepsight.models.layers.low_rank import add_low_rank_updates
 from keepsight.models.layers.tokens import as_tokens
 from keepsight.models.layers.vit_block import stack_blocks
 
@@ -18,6 +19,7 @@ class Vit(nn.Module):
         self.template_position = nn.Parameter(0.02 * torch.randn(1, config.template_cells**2, width))
         self.search_position = nn.Parameter(0.02 * torch.randn(1, config.search_cells**2, width))
         self.blocks = stack_blocks(width, config.heads, config.depth, config.drop_path, layer_scale=config.layer_scale)
+        add_low_rank_updates(self.blocks[config.depth - config.adapted_blocks :], config.rank)
 
     def embed_templates(self, images: Tensor) -> Tensor:
         """Normalised images (batch, templates, 3, size, size) to tokens (batch, templates * cells, width)."""

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from keepsight.errors import InputError
-from keepsight.training.data.specimens import Specimen, Subject, decode
+from keepsight.training.data.specimens import Specimen, Subject, decode, with_mask
 
 ATTEMPTS = 200
+NO_USABLE_DATA = "the training data holds almost no usable boxes or masks"
 NEIGHBOUR_GAP = 4  # sightings between the later frames of a clip, at most
 
 
@@ -21,16 +22,20 @@ class Library:
         weights = np.array([weight for _, weight in sources], np.float64)
         self._shares = weights / weights.sum()
         everything = [subject for subjects in self._sources for subject in subjects]
-        self._masked = [subject for subject in everything if subject.sightings[0].read_mask is not None]
+        masked = [subject for subject in everything if subject.sightings[0].read_mask is not None]
+        self.has_masks, self._masked = bool(masked), masked or everything
         self._by_kind: dict[str, list[Subject]] = defaultdict(list)
         for subject in self._masked:
             self._by_kind[subject.kind].append(subject)
 
+    def subject(self, rng: Generator) -> Subject:
+        subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]
+        return subjects[rng.integers(len(subjects))]
+
     def clip(self, rng: Generator, frames: int) -> tuple[Subject, list[Specimen]]:
         """A subject and some of its sightings: any one first, then neighbours in time, forwards or backwards."""
         for _ in range(ATTEMPTS):
-            subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]
-            subject = subjects[rng.integers(len(subjects))]
+            subject = self.subject(rng)
             count = len(subject.sightings)
             steps = rng.choice([-1, 1]) * rng.integers(1, NEIGHBOUR_GAP + 1, frames - 1).cumsum()
             indices = [
@@ -40,15 +45,17 @@ class Library:
             specimens = [specimen for index in indices if (specimen := decode(subject.sightings[index]))]
             if len(specimens) == frames:
                 return subject, specimens
-        raise InputError("the training data holds almost no usable boxes or masks")
+        raise InputError(NO_USABLE_DATA)
 
     def cutout(self, rng: Generator, kind: str = "", other_than: Specimen | None = None) -> Specimen:
-        """An object with a mask, of the given kind if there are several of it."""
+        """An object with a mask, of the given kind if there are several. Data without masks gives rounded boxes."""
         alike = self._by_kind.get(kind, []) if kind else []
-        subjects = alike if len(alike) > 3 else self._masked
-        for _ in range(ATTEMPTS if subjects else 0):
+        subjects, other_than = (alike, other_than) if len(alike) > 3 else (self._masked, None)
+        for _ in range(ATTEMPTS):
             sightings = subjects[rng.integers(len(subjects))].sightings
             specimen = decode(sightings[rng.integers(len(sightings))])
-            if specimen is not None and specimen.alpha is not None and specimen is not other_than:
-                return specimen
-        raise InputError("staged clips need objects with masks among the training data")
+            if specimen is None or (other_than is not None and np.array_equal(specimen.outline, other_than.outline)):
+                continue
+            if specimen.alpha is not None or sightings[0].read_mask is None:
+                return with_mask(specimen)
+        raise InputError(NO_USABLE_DATA)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from keepsight.arrays import Image
 from keepsight.configs.segmenter import SegmenterConfig
+from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
 from keepsight.segmentation.light import box_channel, crop_window
 from keepsight.training.data.library import Library
@@ -63,6 +64,8 @@ def sample_mask_crop(rng: Generator, library: Library, config: SegmenterConfig, 
 
 def _masked_specimen(rng: Generator, library: Library) -> Specimen:
     """Drawn by the sources' weights, but for objects that have only a box: any with a mask stands in for those."""
+    if not library.has_masks:
+        raise InputError("the segmenter needs objects with masks among the training data")
     _, (specimen, _) = library.clip(rng, 2)
     return specimen if specimen.alpha is not None else library.cutout(rng)
 

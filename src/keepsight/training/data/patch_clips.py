@@ -15,11 +15,10 @@ from keepsight.configs.online_filters import OnlineFilterConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.patches import cut_patch
 from keepsight.training.data.library import Library
+from keepsight.training.data.photometry import grey_and_brightness
 from keepsight.training.data.proposals import Measure, draw_proposals
 from keepsight.training.data.specimens import Specimen, decode
-
-GREY_PROBABILITY = 0.05
-GREY_WEIGHTS = (0.299, 0.587, 0.114)
+from keepsight.training.preview import Tile
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,11 @@ class PatchClip(NamedTuple):
     proposals: Tensor  # (frames, count, 4), for the test frames
     targets: Tensor  # (frames, count)
 
+    def tiles(self) -> list[Tile]:
+        labels = ["reference"] * len(self.targets) + ["test"] * len(self.targets)
+        boxes = [Box(*box) for box in (self.boxes / self.patches.shape[1]).tolist()]
+        return [Tile(*parts) for parts in zip(self.patches.numpy(), labels, boxes, strict=True)]
+
 
 def sample_patches(rng: Generator, library: Library, config: OnlineFilterConfig, sampling: PatchSampling) -> PatchClip:
     frames = sampling.frames
@@ -53,12 +57,9 @@ def sample_patches(rng: Generator, library: Library, config: OnlineFilterConfig,
     specimens = [decode(subject.sightings[index]) or usable for index in (base, *earlier, *later)]
     jitters = [sampling.reference_jitter] * frames + [sampling.test_jitter] * frames
     cut = [_jittered_patch(rng, specimen, jitter, config) for specimen, jitter in zip(specimens, jitters, strict=True)]
-    patches, boxes = np.stack([patch for patch, _ in cut]), [box for _, box in cut]
-    if rng.random() < GREY_PROBABILITY:
-        patches[:] = (patches @ GREY_WEIGHTS)[..., None]
-    patches *= rng.uniform(0.8, 1.2, (2 * frames, 1, 1, 1))
+    patches, boxes = grey_and_brightness(rng, [patch for patch, _ in cut]), [box for _, box in cut]
     return PatchClip(
-        torch.from_numpy(patches.clip(0, 255).round().astype(np.uint8)),
+        torch.from_numpy(np.stack(patches)),
         torch.tensor(boxes, dtype=torch.float32),
         *draw_proposals(rng, boxes[frames:], sampling.proposals, sampling.measure),
     )

@@ -1,6 +1,7 @@
 """Random changes of colour and sharpness that imitate lights and cameras."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from keepsight.arrays import Floats, Image
+from keepsight.arrays import Array, Floats, Image
 
 LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -21,6 +22,14 @@ def random_colours(rng: Generator, strength: float) -> Floats:
     matrix = contrast * (grey + math.exp(rng.normal(0, 0.4 * strength)) * (hue - grey))
     offset = 100 * (1 - contrast) + rng.normal(0, 25 * strength) + rng.normal(0, 12 * strength, 3)
     return np.column_stack([matrix, offset])
+
+
+def grey_and_brightness(rng: Generator, crops: Sequence[Array]) -> list[Image]:
+    """The papers' augmentation: now and then all of a sample's crops turn grey, and each gets its own brightness."""
+    mix = np.tile(LUMA, (3, 1)) if rng.random() < 0.05 else np.eye(3)
+    return [
+        cv2.convertScaleAbs(cv2.transform(np.ascontiguousarray(crop), rng.uniform(0.8, 1.2) * mix)) for crop in crops
+    ]
 
 
 def motion_blur(rng: Generator, length: float) -> Floats:

@@ -32,6 +32,7 @@ class Staging:
     crowding: float = 0.0  # a twin is nearly of the same colours, and close by
     occluded: float = 0.2  # something passes in front of the target in a search frame
     absent: float = 0.1  # the target is covered or gone in a search frame
+    black_padding: float = 0.0  # what lies beyond the picture is black, as in most published crops, and not grey
 
 
 class View(NamedTuple):
@@ -69,6 +70,7 @@ class Scene:
         fills_picture = 2.5 * target_side > min(self._specimens[0].picture[0].shape[:2])
         pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
         self._backdrop = library.cutout(rng).picture if masked and pasted else None
+        self._black = staging.black_padding > 0 and rng.random() < staging.black_padding
         self._backdrop_seed = rng.integers(2**32)
         self._camera = Camera.random(rng, target_side)
         self._bend = rng.choice([0.0, 0.03, 0.07]) if self._still else rng.choice([0.0, 0.03])
@@ -94,7 +96,7 @@ class Scene:
         elif gone:
             image = self._draw_backdrop(self._library.cutout(rng).picture, frame, window, size)
         else:
-            image = warp.draw(specimen.picture, window, size)
+            image = warp.draw(specimen.picture, window, size, black=self._black)
 
         cover = np.zeros((size, size), np.uint8)
         for extra in self._extras:
@@ -112,7 +114,7 @@ class Scene:
             cover = np.maximum(cover, self._draw_occluder(image, box, window))
         image = self._camera.shoot(rng, image, relight=0.2 if frame == 0 else 0.04)
         if self._backdrop is not None and rng.random() < 0.15:
-            _cut_at_frame_edge(rng, image, relative)
+            _cut_at_frame_edge(rng, image, relative, (0, 0, 0) if self._black else PADDING_COLOUR)
         if gone or _visible_share(relative, cover) < MIN_VISIBLE_SHARE:
             return View(image, relative, False, np.zeros_like(cover))
         mask = None if target.alpha is None else np.minimum(warp.draw(target.alpha, window, size), ~cover)
@@ -218,7 +220,7 @@ def _random_part(rng: Generator, specimen: Specimen) -> Specimen:
     )
 
 
-def _cut_at_frame_edge(rng: Generator, image: Image, target: Box) -> None:
+def _cut_at_frame_edge(rng: Generator, image: Image, target: Box, colour: tuple[int, ...]) -> None:
     """Pad one side beyond the target, as the edge of a video does."""
     left, top, right, bottom = np.clip(target.xyxy, 0, 1) * len(image)
     gap = rng.uniform(0, 40)
@@ -228,7 +230,7 @@ def _cut_at_frame_edge(rng: Generator, image: Image, target: Box) -> None:
         np.s_[:, math.ceil(right + gap) :],
         np.s_[math.ceil(bottom + gap) :],
     )
-    image[sides[rng.integers(4)]] = PADDING_COLOUR
+    image[sides[rng.integers(4)]] = colour
 
 
 def _visible_share(box: Box, cover: Image) -> float:

@@ -1,14 +1,17 @@
 """From a folder of training data, in any layout that the dataset readers know, to its subjects."""
 
 import logging
+from collections import abc
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from keepsight.arrays import Image
-from keepsight.datasets.frames import Frames, VideoFrames
+from keepsight.arrays import Array, Image, Mask
+from keepsight.datasets.frames import VideoFrames
 from keepsight.datasets.layouts import find_datasets
 from keepsight.datasets.sequence import Sequence
 from keepsight.datasets.stills import read_stills
@@ -17,7 +20,8 @@ from keepsight.geometry.boxes import Box
 from keepsight.media.images import read_image
 from keepsight.training.data.specimens import Sighting, Subject
 
-RUN_LENGTH = 64  # frames of a video that are decoded together, since a video cannot be read by index cheaply
+RUN_CACHE = 2.5e9  # bytes
+RUN_LENGTH = 32  # frames of a video that are decoded together, since a video cannot be read by index cheaply
 
 logger = logging.getLogger(__name__)
 
@@ -37,35 +41,64 @@ def read_subjects(root: Path) -> list[Subject]:
     return subjects
 
 
+def read_sequences(root: Path, *, training: bool) -> list[Sequence]:
+    return [sequence for dataset in find_datasets(root, training=training) for sequence in dataset.sequences]
+
+
 def _video_subjects(root: Path) -> list[Subject]:
-    sequences = [sequence for dataset in find_datasets(root, training=True) for sequence in dataset.sequences]
+    sequences = read_sequences(root, training=True)
     if skipped := sum(int((~sequence.visible).sum()) for sequence in sequences):
         logger.warning("%s: skipped %d frames whose box is absent or has no area", root, skipped)
     return [sequence_subject(sequence) for sequence in sequences if sequence.visible.any()]
 
 
-def sequence_subject(sequence: Sequence) -> Subject:
-    """The frames that show the target."""
+def sequence_subject(sequence: Sequence, frames: range | None = None) -> Subject:
+    """The target in the given frames, or in all."""
     sequence.check_frames()
-    masks = sequence.masks
-    return Subject(
-        [
-            Sighting(
-                partial(_frame, sequence.frames, index),
-                Box(*sequence.boxes[index]),
-                None if masks is None else partial(masks.__getitem__, index),
-            )
-            for index in np.flatnonzero(sequence.visible).tolist()
-        ]
-    )
+    chosen = np.arange(len(sequence)) if frames is None else np.array(frames)
+    shown = sequence.visible[chosen]
+    return Subject(_Sightings(sequence, chosen[shown]), absences=_Sightings(sequence, chosen[~shown]))
 
 
-def _frame(frames: Frames, index: int) -> Image:
+class _Sightings(abc.Sequence[Sighting]):
+    """Each is made when it is asked for, since a training set has millions."""
+
+    def __init__(self, sequence: Sequence, frames: Array) -> None:
+        self._sequence, self._frames = sequence, frames
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, place: int) -> Sighting:  # type: ignore[override]
+        sequence, index = self._sequence, int(self._frames[place])
+        read_mask = None if sequence.masks is None else _Reader(_mask, sequence, index)
+        return Sighting(_Reader(_frame, sequence, index), Box(*sequence.boxes[index]), read_mask)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Like `partial`, but equal to another reader of the same thing."""
+
+    read: Callable[[Sequence, int], Array]
+    sequence: Sequence
+    index: int
+
+    def __call__(self) -> Array:
+        return self.read(self.sequence, self.index)
+
+
+def _mask(sequence: Sequence, index: int) -> Mask:
+    assert sequence.masks is not None
+    return sequence.masks[index]
+
+
+def _frame(sequence: Sequence, index: int) -> Image:
+    frames = sequence.frames
     if not isinstance(frames, VideoFrames):
         return frames[index]
     return _run(frames, index - index % RUN_LENGTH)[index % RUN_LENGTH]
 
 
-@lru_cache(24)
+@cached(LRUCache(RUN_CACHE, lambda run: sum(frame.nbytes for frame in run)))
 def _run(frames: VideoFrames, start: int) -> list[Image]:
     return list(frames.read(range(start, min(start + RUN_LENGTH, len(frames)))))

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.geometry.boxes import Box
 
-CACHED_PICTURES = 4096
-MAX_SIDE = 1280  # larger pictures are reduced, which bounds the cache
+PICTURE_CACHE, MASK_CACHE = 3e9, 1.5e9  # bytes, in each process that makes samples
+MAX_SIDE = 1280  # larger pictures are reduced
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """One object in one picture."""
+    """One object in one picture. Its readers are the keys of the caches."""
 
     read_picture: Callable[[], Image]
     box: Box | None  # None where the mask gives it
@@ -30,6 +30,7 @@ class Subject:
 
     sightings: Sequence[Sighting]
     kind: str = ""
+    absences: Sequence[Sighting] = ()  # frames of its video that do not show it
 
 
 class Specimen(NamedTuple):
@@ -64,7 +65,7 @@ def mask_outline(mask: Image) -> Floats:
     return centres + 0.5 * np.sign(centres - centres.mean(0))
 
 
-@lru_cache(CACHED_PICTURES)
+@cached(LRUCache(PICTURE_CACHE, lambda item: sum(level.nbytes for level in item[0])))
 def _picture(read: Callable[[], Image]) -> tuple[list[Image], float]:
     image = read()
     scale = min(1.0, MAX_SIDE / max(image.shape))
@@ -73,15 +74,24 @@ def _picture(read: Callable[[], Image]) -> tuple[list[Image], float]:
     return pyramid(image), scale
 
 
-@lru_cache(2 * CACHED_PICTURES)
+@cached(LRUCache(MASK_CACHE, lambda item: 100 if item is None else sum(level.nbytes for level in item[0])))
+def _shape(read: Callable[[], Mask], width: int, height: int) -> tuple[list[Image], Floats] | None:
+    alpha = cv2.resize(read().astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_NEAREST)
+    return (pyramid(alpha), mask_outline(alpha)) if cv2.countNonZero(alpha) >= 16 else None
+
+
 def decode(sighting: Sighting) -> Specimen | None:
     """The sighting's pixels and shape, or None if it has neither a box nor a mask with any area."""
     picture, scale = _picture(sighting.read_picture)
-    if sighting.read_mask is not None:
-        height, width = picture[0].shape[:2]
-        alpha = cv2.resize(
-            sighting.read_mask().astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_NEAREST
-        )
-        if cv2.countNonZero(alpha) >= 16:
-            return Specimen(picture, pyramid(alpha), mask_outline(alpha))
+    if sighting.read_mask is not None and (shape := _shape(sighting.read_mask, *picture[0].shape[1::-1])):
+        return Specimen(picture, *shape)
     return None if sighting.box is None else Specimen(picture, None, rounded_outline(sighting.box) * scale)
+
+
+def with_mask(specimen: Specimen) -> Specimen:
+    """The specimen itself or, if it has only a box, with its rounded outline as a mask."""
+    if specimen.alpha is not None:
+        return specimen
+    alpha = np.zeros(specimen.picture[0].shape[:2], np.uint8)
+    cv2.fillConvexPoly(alpha, specimen.outline.round().astype(np.int32), (255,))
+    return specimen._replace(alpha=pyramid(alpha))

@@ -60,7 +60,7 @@ class Warp:
             bent = straight - (amplitude * np.sin(frequency * bent[:, None] + phase)).sum(-1)
         return bent
 
-    def draw(self, levels: list[Image], window: Box, size: int, *, reflect: bool = False) -> Image:
+    def draw(self, levels: list[Image], window: Box, size: int, *, reflect: bool = False, black: bool = False) -> Image:
         """The scene's `window` as a (size, size) image, from the pyramid level that is nearest in scale."""
         inverse = np.linalg.inv(self.linear)
         step = math.sqrt(abs(np.linalg.det(inverse)) * window.area) / size
@@ -74,5 +74,5 @@ class Warp:
         parts[:, 0] += self.anchor[:, None] - 0.5 * 2**level
         map_x, map_y = (by_column + by_row[:, None] for by_column, by_row in (parts / 2**level).astype(np.float32))
         border = cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT
-        outside = PADDING_COLOUR if levels[0].ndim == 3 else (0,)
+        outside = PADDING_COLOUR if levels[0].ndim == 3 and not black else (0, 0, 0)
         return cv2.remap(levels[level], map_x, map_y, cv2.INTER_LINEAR, borderMode=border, borderValue=outside)

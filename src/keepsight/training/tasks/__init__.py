@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.random import Generator
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
 from keepsight.errors import InputError
 from keepsight.models.base import Model
 from keepsight.training.data.library import Library
+from keepsight.training.preview import Tile
 from keepsight.weights.exports import WEIGHTS_FILE
 
 Settings = TypeVar("Settings")
@@ -21,6 +22,9 @@ class Task(ABC, Generic[Settings]):
     """A model, its samples and its loss. `settings` is the recipe's table of that name, as a frozen dataclass."""
 
     settings_type: ClassVar[type]
+    tracker: str | None = None  # the name of a tracker that can run the model
+    half = False  # the weights are saved as float16
+    progress = 0.0  # the share of the run that is done, which the trainer keeps current
 
     def __init__(self, settings: Settings, library: Library) -> None:
         self.settings, self.library = settings, library
@@ -37,11 +41,24 @@ class Task(ABC, Generic[Settings]):
     def draw(self, rng: Generator) -> Any:
         """One sample, such as a named tuple of tensors. All its randomness comes from `rng`."""
 
+    @abstractmethod
+    def preview(self, rng: Generator) -> list[Tile]:
+        """The pictures of one sample."""
+
     def save(self, model: Any, folder: Path) -> None:
         """Write the finished weights into `folder`, in the form that `--weights` reads."""
-        downloaded = model.pretrained_tensors()
-        trained = {key: value.contiguous() for key, value in model.state_dict().items() if key not in downloaded}
+        downloaded = set(model.downloaded_keys())
+        trained = {
+            key: (value.half() if self.half and _fits_half(value) else value).contiguous()
+            for key, value in model.state_dict().items()
+            if key not in downloaded
+        }
         (folder / WEIGHTS_FILE).write_bytes(save(trained))
+
+
+def _fits_half(tensor: Tensor) -> bool:
+    """Vectors are few, and a BatchNorm's variance may pass the range of float16."""
+    return tensor.is_floating_point() and tensor.ndim > 1
 
 
 def find_task(name: str) -> type[Task[Any]]:

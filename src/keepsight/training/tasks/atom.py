@@ -8,6 +8,7 @@ from keepsight.configs.online_filters import AtomConfig
 from keepsight.models.atom import AtomModel
 from keepsight.training.data.patch_clips import PatchClip, PatchSampling, sample_patches
 from keepsight.training.objectives.online_filters import AtomObjective
+from keepsight.training.preview import Tile
 from keepsight.training.tasks import Task
 
 
@@ -20,6 +21,7 @@ class AtomSettings:
 
 class AtomTask(Task[AtomSettings]):
     settings_type = AtomSettings
+    tracker = "atom"
 
     def build_model(self) -> AtomModel:
         model = AtomModel(self.settings.model)
@@ -33,6 +35,9 @@ class AtomTask(Task[AtomSettings]):
 
     def draw(self, rng: Generator) -> PatchClip:
         return sample_patches(rng, self.library, self.settings.model, self.settings.sampling)
+
+    def preview(self, rng: Generator) -> list[Tile]:
+        return self.draw(rng).tiles()
 
 
 TASK = AtomTask

@@ -9,6 +9,7 @@ from keepsight.errors import InputError
 from keepsight.models.dimp import DimpModel
 from keepsight.training.data.patch_clips import PatchClip, PatchSampling, sample_patches
 from keepsight.training.objectives.online_filters import DimpObjective
+from keepsight.training.preview import Tile
 from keepsight.training.tasks import Task
 
 
@@ -21,6 +22,7 @@ class DimpSettings:
 
 class DimpTask(Task[DimpSettings]):
     settings_type = DimpSettings
+    tracker = "dimp-18"
 
     def build_model(self) -> DimpModel:
         if self.settings.model.frozen_backbone is not None:
@@ -35,6 +37,9 @@ class DimpTask(Task[DimpSettings]):
 
     def draw(self, rng: Generator) -> PatchClip:
         return sample_patches(rng, self.library, self.settings.model, self.settings.sampling)
+
+    def preview(self, rng: Generator) -> list[Tile]:
+        return self.draw(rng).tiles()
 
 
 TASK = DimpTask

@@ -7,12 +7,13 @@ from numpy.random import Generator
 
 from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.export.folder import write_export
+from keepsight.geometry.boxes import Box
 from keepsight.models.keepsight import KeepsightModel
 from keepsight.registry import DEFAULT_TRACKER
 from keepsight.training.data.clips import Clip, ClipSampling, sample_clip
 from keepsight.training.objectives.keepsight import KeepsightObjective
+from keepsight.training.preview import Tile
 from keepsight.training.tasks import Task
-from keepsight.weights.hub import download_tensors
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,12 @@ class KeepsightSettings:
 
 class KeepsightTask(Task[KeepsightSettings]):
     settings_type = KeepsightSettings
+    tracker = DEFAULT_TRACKER
 
     def build_model(self) -> KeepsightModel:
         model = KeepsightModel(self.settings.model)
         if self.settings.backbone is not None:
-            model.backbone.load_pretrained(download_tensors(self.settings.backbone))
+            model.load_backbone(self.settings.backbone)
         return model
 
     def objective(self, model: KeepsightModel) -> KeepsightObjective:
@@ -36,6 +38,15 @@ class KeepsightTask(Task[KeepsightSettings]):
 
     def draw(self, rng: Generator) -> Clip:
         return sample_clip(rng, self.library, self.settings.model, self.settings.sampling)
+
+    def preview(self, rng: Generator) -> list[Tile]:
+        clip = self.draw(rng)
+        boxes = clip.boxes * self.settings.model.patch / clip.searches.shape[1]
+        searches = zip(clip.searches.numpy(), boxes.tolist(), clip.visible, strict=True)
+        return [
+            *(Tile(*pair) for pair in zip(clip.templates.numpy(), ("first", "recent"), strict=True)),
+            *(Tile.searched(image, Box.from_xyxy(*box), bool(visible)) for image, box, visible in searches),
+        ]
 
     def save(self, model: KeepsightModel, folder: Path) -> None:
         write_export(model, folder, name=DEFAULT_TRACKER, config=self.settings.model, half=True)

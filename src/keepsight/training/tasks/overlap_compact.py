@@ -17,8 +17,9 @@ from keepsight.geometry.boxes import Box
 from keepsight.models.atom import AtomModel
 from keepsight.training.data.library import Library
 from keepsight.training.data.proposals import Measure, draw_proposals
-from keepsight.training.data.scenes import Scene, Staging
+from keepsight.training.data.scenes import Scene, Staging, View
 from keepsight.training.objectives.online_filters import OverlapObjective, OverlapSample
+from keepsight.training.preview import Tile
 from keepsight.training.tasks import Task
 
 VIEWS = 3
@@ -44,6 +45,7 @@ class EncodedScene(NamedTuple):
 
 class CompactOverlapTask(Task[CompactOverlapSettings]):
     settings_type = CompactOverlapSettings
+    tracker = "atom-s"
 
     def __init__(self, settings: CompactOverlapSettings, library: Library) -> None:
         super().__init__(settings, library)
@@ -72,11 +74,16 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
         proposals, targets = draw_proposals(rng, tests, self.settings.proposals, self.settings.measure)
         return OverlapSample(scene.fine[order], scene.coarse[order], torch.tensor(reference), proposals, targets)
 
+    def preview(self, rng: Generator) -> list[Tile]:
+        return [Tile.searched(view.image, view.box, view.visible) for view in self._views(rng)]
+
+    def _views(self, rng: Generator) -> list[View]:
+        scene, size = Scene(rng, self.library, self.settings.staging, VIEWS), self.settings.view_size
+        return [scene.view(frame, partial(self._aim, rng), size, searched=True) for frame in range(VIEWS)]
+
     @torch.no_grad()
     def _encode_scene(self, number: int) -> EncodedScene:
-        rng, size = np.random.default_rng(number), self.settings.view_size
-        scene = Scene(rng, self.library, self.settings.staging, VIEWS)
-        views = [scene.view(frame, partial(self._aim, rng), size, searched=True) for frame in range(VIEWS)]
+        views, size = self._views(np.random.default_rng(number)), self.settings.view_size
         pixels = self._encoder.normalise(torch.from_numpy(np.stack([view.image for view in views])))
         fine, coarse = (level.permute(0, 2, 3, 1) for level in self._encoder.backbone(pixels.bfloat16()))
         return EncodedScene(fine, coarse, [view.box.placed_in(Box(0, 0, size, size)) for view in views])

@@ -7,9 +7,11 @@ from numpy.random import Generator
 
 from keepsight.configs.segmenter import SegmenterConfig
 from keepsight.export.folder import write_export
+from keepsight.geometry.boxes import Box
 from keepsight.models.segmenter import SegmenterModel
 from keepsight.training.data.mask_crops import MaskCrop, MaskSampling, sample_mask_crop
 from keepsight.training.objectives.segmenter import SegmenterObjective
+from keepsight.training.preview import Tile
 from keepsight.training.tasks import Task
 from keepsight.weights.hub import download_tensors
 
@@ -35,6 +37,12 @@ class SegmenterTask(Task[SegmenterSettings]):
 
     def draw(self, rng: Generator) -> MaskCrop:
         return sample_mask_crop(rng, self.library, self.settings.model, self.settings.sampling)
+
+    def preview(self, rng: Generator) -> list[Tile]:
+        crop = self.draw(rng)
+        across, down = (crop.inside.amax(axis).numpy() for axis in (0, 1))
+        shown = Box.from_centre(0.5, 0.5, across.mean(), down.mean())  # a crop is centred on its box
+        return [Tile(crop.image.numpy(), "object", shown, crop.truth.numpy() > 0.5)]
 
     def save(self, model: SegmenterModel, folder: Path) -> None:
         write_export(model, folder, name="segmenter", config=self.settings.model, half=True)

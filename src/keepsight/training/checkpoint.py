@@ -1,0 +1,42 @@
+"""The file from which a run resumes."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from keepsight.errors import InputError
+from keepsight.training.recipe import Recipe
+
+VERSION = 1
+
+
+class Checkpoint:
+    """`parts` are objects with a state dict, by name."""
+
+    def __init__(self, path: Path, recipe: Recipe[Any]) -> None:
+        self.path = path
+        # All of the recipe that bears on the weights.
+        self._recipe = {
+            key: value for key, value in asdict(recipe).items() if key not in ("workers", "checkpoint_every")
+        }
+
+    def store(self, parts: dict[str, Any], step: int) -> None:
+        states = {name: part.state_dict() for name, part in parts.items()}
+        unfinished = self.path.with_suffix(".part")
+        torch.save({"version": VERSION, "recipe": self._recipe, "step": step, **states}, unfinished)
+        unfinished.replace(self.path)
+
+    def restore(self, parts: dict[str, Any]) -> int:
+        """Returns how many steps were taken, which is 0 if there is no file."""
+        if not self.path.exists():
+            return 0
+        saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        if saved.get("version") != VERSION:
+            raise InputError(f"{self.path} is not a checkpoint that this version of keepsight can resume")
+        if changed := [key for key, value in self._recipe.items() if saved["recipe"].get(key) != value]:
+            raise InputError(f"{self.path} is from a recipe with another {changed[0]}; choose another --output")
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        return saved["step"]
