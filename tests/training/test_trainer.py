@@ -1,8 +1,16 @@
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+
 import cv2
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.data import default_collate
 
 import keepsight
@@ -11,44 +19,33 @@ from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import mask_box
 from keepsight.geometry.windows import window_around
 from keepsight.media.synthetic import SyntheticClip
+from keepsight.registry import TRACKERS
 from keepsight.training import trainer
-from keepsight.training.data.library import Library
 from keepsight.training.data.scenes import Scene, Staging
 from keepsight.training.data.sources import read_subjects
 from keepsight.training.recipe import BUILT_IN, load_recipe
-from keepsight.training.tasks import Task
 from keepsight.training.tasks.keepsight import KeepsightSettings, KeepsightTask
+from tests.support import tiny_transformers
 from tests.support.tiny_keepsight import TINY
 
 MODEL = TINY["keepsight-s"]
-RECIPE = """
-task = "keepsight"
-precision = "no"
-checkpoint_every = 2
-sources = [{ path = "stills" }, { path = "videos" }]
-schedule = { steps = 5, batch = 2, rate = 1e-3, backbone_rate = 1e-3, decay_steps = 3 }
-"""
 SIZES = [f"settings.model.{name}={value}" for name, value in MODEL.items()]
 
 
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    root = tmp_path_factory.mktemp("data")
-    clip = SyntheticClip(6)
-    for folder in ("stills/images", "stills/masks", "videos/one"):
-        (root / folder).mkdir(parents=True)
-    for index, image in enumerate(clip):
-        cv2.imwrite(str(root / f"stills/images/{index}.png"), image[..., ::-1])
-        cv2.imwrite(str(root / f"stills/masks/{index}.png"), clip.mask(index) * np.uint8(255))
-    clip.write(root / "videos/one/video.mp4")
-    np.savetxt(root / "videos/one/groundtruth.txt", [*clip.boxes[:-1], (0, 0, 0, 0)], "%.2f", ",")
-    (root / "tiny.toml").write_text(RECIPE)
-    return root
+TEMPLATE_TASK = ["task=template", "settings.tracker=ostrack-256", "settings.elimination=[0.2, 0.6]"]
+TEMPLATE_TASK += [
+    f"settings.model.{name}={list(value) if isinstance(value, tuple) else value}"
+    for name, value in tiny_transformers.TINY["ostrack-256"].items()
+]
 
 
-@pytest.fixture(scope="module")
-def library(data):
-    return Library([(read_subjects(data / "stills"), 1.0)])
+def trained(data, run, *overrides):
+    weights = trainer.train(load_recipe(str(data / "tiny.toml"), overrides), data, run)
+    return load_file(weights / "weights.safetensors")
+
+
+def test_every_tracker_with_a_network_has_a_recipe_of_its_name():
+    assert {name for name, entry in TRACKERS.items() if entry.model} <= {file.stem for file in BUILT_IN.iterdir()}
 
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in BUILT_IN.glob("*.toml")))
@@ -99,26 +96,81 @@ def test_the_network_overfits_a_few_samples(library):
     assert terms["overlap"] > 0.8
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
-    recipe = load_recipe(str(data / "tiny.toml"), SIZES)
-    monkeypatch.setattr(KeepsightTask, "save", Task.save)
-    unbroken = load_file(trainer.train(recipe, data, tmp_path / "unbroken") / "weights.safetensors")
-    draw, drawn = KeepsightTask.draw, []
+def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path):
+    def command(output, *more):
+        recipe = [data / "tiny.toml", *TEMPLATE_TASK, "schedule.steps=40", *more]
+        return [sys.executable, "-m", "keepsight", "train", *recipe, "--data", data, "--output", tmp_path / output]
 
-    def draw_until_interrupted(task, rng):
-        drawn.append(rng)
-        if len(drawn) == 7:
-            raise KeyboardInterrupt
-        return draw(task, rng)
-
-    monkeypatch.setattr(KeepsightTask, "draw", draw_until_interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        trainer.train(recipe, data, tmp_path / "broken")
-    resumed = load_file(trainer.train(recipe, data, tmp_path / "broken") / "weights.safetensors")
-    assert len(drawn) == 7 + 6  # steps 0 and 1 were not taken again
+    checkpoint = tmp_path / "broken/checkpoint.pt"
+    with subprocess.Popen(command("broken")) as run:
+        while not checkpoint.exists() and run.poll() is None:
+            time.sleep(0.005)
+        run.kill()
+    assert 0 < torch.load(checkpoint)["step"] < 40
+    resumed, unbroken = (
+        trained(data, tmp_path / name, *TEMPLATE_TASK, "schedule.steps=40") for name in ("broken", "unbroken")
+    )
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+def test_a_run_does_not_take_over_the_folder_of_another(data, tmp_path):
+    trained(data, tmp_path, *TEMPLATE_TASK)
     with pytest.raises(keepsight.InputError, match="another seed"):
-        trainer.train(load_recipe(str(data / "tiny.toml"), [*SIZES, "seed=1"]), data, tmp_path / "broken")
+        trained(data, tmp_path, *TEMPLATE_TASK, "seed=1")
+    (tmp_path / "checkpoint.pt").unlink()
+    with pytest.raises(keepsight.InputError, match="weights of another run"):
+        trained(data, tmp_path, *TEMPLATE_TASK)
+
+
+def test_two_processes_give_the_weights_of_one(data, tmp_path):
+    # Adam turns a gradient that is zero but for rounding into a whole step, so only the matrices are compared.
+    exact = [*TEMPLATE_TASK, "schedule.batch=4", "settings.model.drop_path=0", 'settings.frozen_norms=["head"]']
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+    group |= {"ACCELERATE_USE_CPU": "1", "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, "-m", "keepsight", "train", data / "tiny.toml", *exact, "--data", data]
+    runs = [
+        subprocess.Popen(
+            [*command, "--output", tmp_path / "two"], env=os.environ | group | {"RANK": n, "LOCAL_RANK": n}
+        )
+        for n in "01"
+    ]
+    assert [run.wait(300) for run in runs] == [0, 0]
+    two, one = load_file(tmp_path / "two/weights/weights.safetensors"), trained(data, tmp_path / "one", *exact)
+    half = trained(data, tmp_path / "half", *exact, "schedule.batch=2")
+    matrices = [key for key, value in one.items() if value.ndim > 1]
+    assert max((two[key] - one[key]).abs().max() for key in matrices) < 5e-5
+    assert max((half[key] - one[key]).abs().max() for key in matrices) > 1e-3
+
+
+def test_validation_is_logged_and_leaves_the_weights_alone(cli, data, tmp_path):
+    options = ["--data", data, "--output", tmp_path / "watched", "--validate", data / "videos", "--validate-every", 3]
+    outcome = cli("train", data / "tiny.toml", *TEMPLATE_TASK, *options)
+    assert re.findall(r"step (\d): validation AUC 0\.\d+", outcome.err) == ["3", "5"]
+    logged = EventAccumulator(str(tmp_path / "watched/logs")).Reload()
+    assert [event.step for event in logged.Scalars("validation_auc")] == [2, 4]
+    watched = load_file(tmp_path / "watched/weights/weights.safetensors")
+    torch.testing.assert_close(watched, trained(data, tmp_path / "plain", *TEMPLATE_TASK), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["keepsight-s", "odtrack-b", "stark-st50", "transt-s", "dimp-18", "segmenter"])
+def test_a_preview_is_drawn_without_training(cli, data, tmp_path, name):
+    sources = 'sources=[{ path = "stills" }, { path = "videos" }]'
+    assert cli("train", name, sources, "--preview", "--data", data, "--output", tmp_path).status == 0
+    assert [file.name for file in tmp_path.iterdir()] == ["preview.jpg"]
+    assert cv2.imread(str(tmp_path / "preview.jpg")).std() > 20
+
+
+def test_a_recipe_extends_another_but_not_itself(tmp_path):
+    (tmp_path / "mine.toml").write_bytes(b'\xef\xbb\xbfextends = "stark-st50"\r\nschedule.steps = 10\r\n')
+    recipe = load_recipe(str(tmp_path / "mine.toml"), ["start_from="])
+    assert (recipe.schedule.batch, recipe.settings.sampling.templates, recipe.start_from) == (16, 2, None)
+    assert [recipe.schedule.factor(step) for step in (7, 8)] == pytest.approx([1, 0.1])
+    (tmp_path / "mine.toml").write_text('extends = "mine.toml"')
+    with pytest.raises(keepsight.InputError, match="extends itself"):
+        load_recipe(str(tmp_path / "mine.toml"))
 
 
 def test_trained_weights_run_alike_on_both_runtimes(cli, data, tmp_path):

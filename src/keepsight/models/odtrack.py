@@ -11,6 +11,7 @@ from keepsight.models.layers.attention import hiding_bias, slot_bias
 from keepsight.models.layers.tokens import as_map, weighted_by_match
 from keepsight.models.layers.vit_block import encode_against, encode_alone
 from keepsight.models.ostrack import OstrackModel
+from keepsight.weights.backbones import backbone_tensors
 
 
 class OdtrackModel(OstrackModel):
@@ -23,6 +24,13 @@ class OdtrackModel(OstrackModel):
         super().__init__(config)
         self.token = nn.Parameter(0.02 * torch.randn(1, 1, config.width))
         self.token_position = nn.Parameter(0.02 * torch.randn(1, 1, config.width))
+
+    def load_backbone(self, source: str) -> None:
+        """The temporal token starts as the backbone's class token."""
+        super().load_backbone(source)
+        if self.frozen_backbone is None:
+            start = backbone_tensors(source, {"class_token": self.token})["class_token"]
+            self.load_state_dict({"token": start, "token_position": torch.zeros_like(start)}, strict=False)
 
     def search_extras(self) -> dict[str, Tensor]:
         return {"carried": torch.zeros(1, self.config.width)}

@@ -12,6 +12,7 @@ from keepsight.models.layers.elimination import Eliminate, restore_cells, take_c
 from keepsight.models.layers.tokens import as_map
 from keepsight.models.layers.vit_block import VitBlock
 from keepsight.models.template_model import TemplateModel, start_xavier
+from keepsight.weights.backbones import backbone_tensors
 
 
 class PositionPlugIn(nn.Module):
@@ -42,6 +43,12 @@ class OstrackModel(TemplateModel):
         self.norm = nn.LayerNorm(config.width, eps=1e-6)
         self.head = CentreHead(config.width, config.head_width)
         start_xavier(self.head)
+
+    def load_backbone(self, source: str) -> None:
+        super().load_backbone(source)
+        if self.frozen_backbone is None:  # a backbone that is cut short has no use for its last norm
+            last = backbone_tensors(source, self.norm.state_dict(prefix="norm."))
+            self.load_state_dict(last, strict=False)
 
     def downloaded_keys(self) -> list[str]:
         """Only the large matrices."""

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.models.layers.fusion import AttentionLayer
 from keepsight.models.layers.low_rank import LowRankLinear
+from keepsight.models.odtrack import OdtrackModel
 from keepsight.models.ostrack import OstrackModel
 from keepsight.models.two_stream import TwoStreamModel
 
@@ -45,6 +46,9 @@ def borrow_blocks(model: OstrackModel, ours: dict[str, Tensor]) -> None:
         model.config.template_cells, ours["target_mark"], ours["background_mark"]
     )
     model.backbone.search_position += ours["search_mark"]
+    if isinstance(model, OdtrackModel):
+        model.token.copy_(ours["backbone.class_token"])
+        model.token_position.copy_(ours["search_mark"])
 
 
 def _marked(cells: int, target: Tensor, background: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ _EMBEDDINGS = (
     ("^blocks", "encoder.layer"),
 )
 
-RESNET = KeyMap()
+SAME_NAMES = KeyMap()  # as for the ResNets of timm and torchvision
 DINOV2 = KeyMap((*_EMBEDDINGS, *_ENCODER_LAYER, (r"scale(\d)\.gamma", r"layer_scale\1.lambda1")))
 MAE = KeyMap((*_EMBEDDINGS, *_ENCODER_LAYER, *_BERT_NAMES, (r"^norm\.", "layernorm."), ("^", "vit.")))
 CLIP = KeyMap(
@@ -53,4 +53,4 @@ CVT = KeyMap(
         ("^", "cvt.encoder.stages."),
     )
 )
-LAYOUTS = (RESNET, DINOV2, MAE, CLIP, CVT)
+LAYOUTS = (SAME_NAMES, DINOV2, MAE, CLIP, CVT)

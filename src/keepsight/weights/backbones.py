@@ -25,8 +25,9 @@ def backbone_tensors(source: str, wanted: Mapping[str, Tensor]) -> dict[str, Ten
     best = max(({key: value for key, value in each.items() if value is not None} for each in attempts), key=len)
     if lacking := [key for key in keys if key not in best]:
         raise InputError(f"{source} is not the backbone that this model needs: nothing in it fits {lacking[0]}")
-    if "class_token" in best and "template_position" in best:  # which leaves no other place for that token's row
-        best["class_token"] = best["class_token"] + published["embeddings.position_embeddings"][:, :1]
+    table = next((value for key, value in published.items() if key.endswith("embeddings.position_embeddings")), None)
+    if table is not None and "class_token" in best:  # our resized tables have no row for that token
+        best["class_token"] = best["class_token"] + table[:, :1]
     return best
 
 
@@ -40,7 +41,7 @@ def _lookup(name: str, published: Mapping[str, Tensor]) -> Tensor | None:
 def _fitted(key: str, tensor: Tensor | None, shape: torch.Size) -> Tensor | None:
     if tensor is None or tensor.shape[-1:] != shape[-1:]:
         return None
-    if key.endswith("_position"):  # a published table starts with the class token's row
+    if key.endswith("_position") and tensor.shape != shape:  # a published table starts with the class token's row
         table, cells = tensor[0, 1:].T, math.isqrt(shape[:-1].numel())
         square = table.unflatten(1, (math.isqrt(table.shape[1]), -1))
         return functional.interpolate(square[None], (cells, cells), mode="bicubic")[0].permute(1, 2, 0).reshape(shape)

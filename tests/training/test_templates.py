@@ -1,0 +1,184 @@
+"""Training the published template trackers."""
+
+import dataclasses
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+from torch.utils.data import default_collate
+
+import keepsight
+from keepsight.geometry.boxes import Box, iou
+from keepsight.models.backbones.dinov2 import Dinov2
+from keepsight.models.layers.low_rank import LowRankLinear
+from keepsight.training.data.library import Library
+from keepsight.training.data.specimens import Sighting, Subject
+from keepsight.training.data.template_clips import PaperSampling, _frames
+from keepsight.training.objectives.heads import centre_label, corner_losses, token_losses
+from keepsight.training.recipe import load_recipe
+from keepsight.training.tasks import find_task
+from tests.support.tiny_transformers import TINY
+
+FIRST_STAGES = ["ostrack-256", "ostrack-256-dpe", "odtrack-b", "stark-s50", "stark-st50-stage1", "transt-n4"]
+FIRST_STAGES += ["transt-dpe", "mixvit-b-stage1", "mixcvt-21-stage1", "simtrack-b16"]
+
+
+def square_at(left):
+    picture = np.full((200, 260, 3), 50, np.uint8)
+    picture[80:110, left : left + 24] = 240 if left else 50
+    return picture
+
+
+@pytest.fixture(scope="module")
+def squares():
+    shown = [Sighting(partial(square_at, left), Box(left, 80, 24, 30)) for left in range(100, 140, 8)]
+    return Library([([Subject(shown, absences=[Sighting(partial(square_at, 0), None)])], 1.0)])
+
+
+def tiny_task(name, library, model=None, **changes):
+    recipe = load_recipe(name)
+    sizes = TINY[recipe.settings.tracker] | (model or {})
+    settings = dataclasses.replace(recipe.settings, **{"backbone": None, "model": sizes} | changes)
+    return find_task(recipe.task)(settings, library)
+
+
+def overfit(task, model, samples, steps, rate):
+    """The terms after the last step, and the names of the parts that changed."""
+    before = {key: value.clone() for key, value in model.state_dict().items()}
+    objective, optimiser = task.objective(model), torch.optim.Adam(model.parameters(), rate)
+    batch = default_collate([task.draw(np.random.default_rng(seed)) for seed in range(samples)])
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - step / steps))
+        optimiser.zero_grad()
+        terms = objective(batch)
+        terms["loss"].backward()
+        optimiser.step()
+    unused = [name for name, value in model.named_parameters() if value.requires_grad and value.grad is None]
+    assert not unused, "training on several processes needs a gradient for every parameter"
+    return terms, {key for key, value in model.state_dict().items() if not torch.equal(value, before[key])}
+
+
+@pytest.mark.parametrize("name", FIRST_STAGES)
+def test_a_few_samples_are_overfitted(name, squares):
+    torch.manual_seed(0)
+    resnet = "stark" in name or "transt" in name
+    sizes = {"dropout": 0.0} if resnet else {"drop_path": 0.0}
+    sampling = dataclasses.replace(load_recipe(name).settings.sampling, jitter=(1.0, 0.1))
+    task = tiny_task(name, squares, sizes | ({} if "transt" in name else {"head_width": 64}), sampling=sampling)
+    task.progress = 1.0
+    model = task.build_model()
+    if resnet:
+        model.backbone.requires_grad_(False)  # which would take most of the time
+    terms, changed = overfit(task, model, 2, *((120, 1e-2) if "ostrack" in name else (50, 3e-3)))
+    assert terms["overlap"] > 0.7
+    assert not any(key.startswith("score_head.") for key in changed)
+
+
+@pytest.mark.parametrize("name", ["stark-st50", "mixvit-b", "mixcvt-21"])
+def test_the_second_stage_trains_the_score_head_alone(name, squares):
+    torch.manual_seed(0)
+    task = tiny_task(name, squares)
+    assert {bool(task.draw(np.random.default_rng(seed)).visible) for seed in range(3)} == {False, True}
+    first, _ = overfit(task, model := task.build_model(), 3, 1, 0)
+    terms, changed = overfit(task, model, 3, 30, 1e-2)
+    assert terms["score"] < first["score"] - 0.02
+    assert {key.partition(".")[0] for key in changed} == {"score_head"}
+
+
+def test_stark_keeps_its_stem_and_its_statistics(squares):
+    task = tiny_task("stark-s50", squares)
+    _, changed = overfit(task, task.build_model(), 1, 1, 1e-3)
+    backbone = {key for key in changed if key.startswith("backbone.")}
+    assert {key.split(".")[1] for key in backbone} == {"layer2", "layer3"}
+    assert not any("bn" in key or "running" in key for key in backbone)
+
+
+def test_elimination_sets_in_along_a_half_cosine(squares):
+    task, ratios = tiny_task("ostrack-256", squares), []
+    for task.progress in np.array([0, 20, 40, 60, 100, 300]) / 300:
+        ratios.append(task.keep_ratio())
+    assert ratios == pytest.approx([1, 1, 0.956, 0.85, 0.7, 0.7], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ostrack-256", "transt-n4", "stark-st50"])
+def test_a_samples_box_is_around_the_target(name, squares):
+    task = tiny_task(name, squares, {"search_size": 128})
+    for seed in range(12):
+        clip = task.draw(np.random.default_rng(seed))
+        rows, columns = np.nonzero(clip.searches[0, ..., 0].numpy() > 140)
+        box = Box.from_xyxy(*(128 * clip.boxes[0].clamp(0, 1)).tolist())
+        if not clip.visible:
+            assert not len(rows)
+        elif box.area > 200:
+            assert iou(Box.from_xyxy(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1), box) > 0.8
+
+
+@given(st.integers(2, 900), st.integers(1, 50), st.integers(0, 999))
+def test_samplers_keep_their_order_and_their_gap(count, gap, seed):
+    def frames(order, templates, searches):
+        return _frames(np.random.default_rng(seed), count, PaperSampling(order, templates, searches, gap))
+
+    clip = frames("causal", 3, 2)
+    assert clip == sorted(clip)
+    assert 0 <= clip[0] >= clip[2] - gap
+    assert clip[2] < clip[3] <= clip[4] <= min(count - 1, clip[2] + gap)
+    first, second, search = frames("trident", 2, 1)
+    assert abs(second - search) <= gap
+    assert (second - search) * (first - search) >= 0
+    assert abs(np.diff(frames("pair", 1, 1))) <= gap
+
+
+def test_the_centre_label_by_hand():
+    # Sides of 8 cells give the radius floor((sqrt(1.96 * 256 + 3.36 * 64) - 22.4) / 2) = 2, and so sigma 5/6.
+    (label,) = centre_label(torch.tensor([[1.2, 4.0, 9.2, 12.0]]) / 16, 16)
+    assert label[8, 3:9].tolist() == pytest.approx([*np.exp(-0.72 * np.array([4, 1, 0, 1, 4])), 0])
+    assert (label > 0).sum() == 25
+
+
+def test_transts_loss_by_hand():
+    boxes = torch.tensor([[0.2, 0.2, 0.6, 0.4]])  # columns 1 and 2 of row 1
+    classes = torch.tensor([0.0, 20]).repeat(1, 16, 1)
+    classes[0, 5:7] = 0
+    terms = token_losses(classes, torch.zeros(1, 16, 4), boxes, torch.tensor([True]))
+    assert terms["classes"] == pytest.approx(2 * np.log(2) / (2 + 14 * 0.0625))
+    assert terms["l1"] == pytest.approx(0.1 + 0.2 + 0.1 + 0.3)
+
+
+def test_a_sample_without_the_target_adds_no_box_loss():
+    logits, boxes = torch.randn(2, 2, 4, 4), torch.tensor([[0.2, 0.2, 0.6, 0.4], [2, 2, 3, 3]])
+    both = corner_losses(logits, boxes, torch.tensor([True, False]), dense=True)
+    torch.testing.assert_close(both, corner_losses(logits[:1], boxes[:1], torch.tensor([True]), dense=True))
+
+
+def test_a_low_rank_update_recovers_a_change_of_its_rank():
+    layer, tokens = LowRankLinear(6, 5, 2), torch.randn(3, 6)
+    wanted = layer.weight + torch.randn(5, 2) @ torch.randn(2, 6)
+    layer.approach(wanted)
+    torch.testing.assert_close(layer(tokens), tokens @ wanted.T + layer.bias)
+
+
+@pytest.mark.parametrize("name", ["ostrack-s", "odtrack-s", "stark-st-s", "transt-dpe-s"])
+def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tmp_path):
+    torch.manual_seed(0)
+    sizes = TINY[name] | {"frozen_backbone": str(tmp_path / "backbone.safetensors")}
+    if "dinov2_depth" in sizes:
+        save_file(Dinov2(14, 384, 6, 1, 2, 4).state_dict(), sizes["frozen_backbone"])
+    else:
+        save_file(
+            tiny_task(name, squares, borrow_from=None).build_model().backbone.state_dict(), sizes["frozen_backbone"]
+        )
+    task = tiny_task(name, squares, sizes, borrow_from=None, scenes=2)
+    model = task.build_model()
+    _, changed = overfit(task, model, 2, 2, 1e-3)
+    task.save(model, tmp_path)
+    stored = load_file(tmp_path / "weights.safetensors")
+    assert changed <= stored.keys()
+    assert "backbone.blocks.0.attn.qkv.weight" not in stored
+    loaded = keepsight.create(name, weights=tmp_path, **sizes).method.network.model
+    torch.testing.assert_close(dict(loaded.named_parameters()), dict(model.named_parameters()), atol=2e-3, rtol=2e-3)
+    with pytest.raises(keepsight.InputError, match="missing"):
+        keepsight.create(name, weights=tmp_path, **TINY[name])
