@@ -10,6 +10,7 @@ from keepsight.configs.templates import TwoStreamConfig
 class TranstConfig(TwoStreamConfig):
     dilated: bool = True  # the ResNet's features are at stride 8, not 16
     fusion_layers: int = 4
+    area_crops: bool = tracking_setting(False)  # size the crops as OSTrack does, and not by a margin
     window_share: float = tracking_setting(0.49)
     dpe: bool = False  # dynamic position encoding, which replaces the sine code after the first layer
     sfe: bool = False  # self-attention normalises its branch, not the sum

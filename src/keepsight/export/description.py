@@ -35,8 +35,8 @@ output, the geometric mean of the two chances that a corner lies within 0.075 of
 _ODTRACK = """The other templates are cut from the middle frames of {segments} equal parts of the past. `carried` is the
 last frame's `token`, and zeros at first."""
 
-_STARK = """`padding` is 1 for each 16 px cell whose top left pixel holds any padding, else 0. If there are two
-templates, the second starts as the first, and every {update_interval} frames is cut anew if the score is above
+_STARK = """`padding` is 1 for each cell whose top left pixel holds any padding, else 0; it is all 0 unless
+hide_padding is set, which here is {hide_padding}. If there are two templates, the second starts as the first, and every {update_interval} frames is cut anew if the score is above
 {update_score}."""
 
 _MIXFORMER = """Slot 1 starts as the first template too. At frame k * {update_interval}, slot
@@ -48,7 +48,8 @@ _SIMTRACK = """`coverage` is the share of each template cell that lies inside th
 _TRANST = """Crop a square around the box's centre, of side ceil(sqrt((w + m) * (h + m))) with
 m = (factor - 1) * (w + h) / 2, on whole pixels, with the first frame's mean colour outside the frame, and resize it
 bilinearly. The template has factor {template_factor} and {template_size} px. The search image has factor
-{search_factor} and {search_size} px, around the last box."""
+{search_factor} and {search_size} px, around the last box. With area_crops, which here is {area_crops}, the side is
+ceil(factor * sqrt(w * h)) instead."""
 
 _TOKENS = """A cell's score is softmax(class_logits)[0]. Choose the cell with the highest
 (1 - {window_share}) * score + {window_share} * window, where the window is the outer product of hanning(n) with itself

@@ -48,6 +48,7 @@ _COMPACT: dict[str, Any] = {"frozen_backbone": "facebook/dinov2-small", "templat
 _COMPACT_VIT = _COMPACT | {"patch": 14, "width": 384, "heads": 6, "depth": 8, "layer_scale": True, "drop_path": 0.0}
 _COMPACT_VIT |= {"adapted_blocks": 5, "rank": 64, "head_width": 64}
 _COMPACT_STREAMS = _COMPACT | {"dinov2_depth": 8, "width": 128, "heads": 4, "feed_forward": 512, "dropout": 0.0}
+_COMPACT_TRANST = _COMPACT_STREAMS | {"fusion_layers": 2, "area_crops": True}
 _DPE: dict[str, Any] = {"dpe": True, "sfe": True, "cff": True, "mdae": True, "decoder_sda": True}
 
 ENTRIES = [
@@ -112,9 +113,9 @@ ENTRIES = [
             update_interval=10,
         ),
     ),
-    _TRANST.entry("transt-s", "TransT, narrow, on DINOv2-small", TranstConfig(**_COMPACT_STREAMS, fusion_layers=2)),
+    _TRANST.entry("transt-s", "TransT, narrow, on DINOv2-small", TranstConfig(**_COMPACT_TRANST)),
     _TRANST_DPE.entry(
-        "transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT_STREAMS, **_DPE, fusion_layers=2)
+        "transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT_TRANST, **_DPE)
     ),
     _TRANST.entry(
         "transt-n4",

@@ -8,7 +8,7 @@ import numpy as np
 from keepsight.arrays import Array, Image
 from keepsight.configs.transt import TranstConfig
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.crops import MIN_SIDE, crop_on_colour, square_by_margin
+from keepsight.geometry.crops import MIN_SIDE, crop_on_colour, square_by_area, square_by_margin
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Method, Result
 from keepsight.trackers.decoding import Detection, decode_tokens
@@ -24,16 +24,17 @@ class TranstState:
 class Transt(Method[TranstState]):
     def __init__(self, config: TranstConfig, network: Network) -> None:
         self.config, self.network = config, network
+        self._square = square_by_area if config.area_crops else square_by_margin
         self._window = np.outer(*[np.hanning(config.search_cells)] * 2)
 
     def start(self, frame: Image, box: Box) -> TranstState:
         colour = tuple(int(total) // frame[..., 0].size for total in cv2.sumElems(frame)[:3])
-        square = square_by_margin(box, self.config.template_factor)
+        square = self._square(box, self.config.template_factor)
         image = crop_on_colour(frame, square, self.config.template_size, colour)
         return TranstState(box, colour, self.network("template", image[None, None]))
 
     def step(self, state: TranstState, frame: Image) -> Result:
-        square = square_by_margin(state.box, self.config.search_factor)
+        square = self._square(state.box, self.config.search_factor)
         image = crop_on_colour(frame, square, self.config.search_size, state.padding_colour)
         box, score, _ = self.decode(*(output[0] for output in self.network("search", image[None], *state.memory)))
         box = box.placed_in(square.centred_on(state.box))

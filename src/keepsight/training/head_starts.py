@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.geometry.boxes import Box, cell_coverage
+from keepsight.models.heads.towers import CentreHead
 from keepsight.models.layers.fusion import AttentionLayer
 from keepsight.models.layers.low_rank import LowRankLinear
 from keepsight.models.odtrack import OdtrackModel
@@ -49,6 +50,15 @@ def borrow_blocks(model: OstrackModel, ours: dict[str, Tensor]) -> None:
     if isinstance(model, OdtrackModel):
         model.token.copy_(ours["backbone.class_token"])
         model.token_position.copy_(ours["search_mark"])
+
+
+@torch.no_grad()
+def start_at_priors(head: CentreHead) -> None:
+    """Begin with the answers that are right on average: few cells score, and a side is a quarter of the crop's."""
+    for tower, logit in ((head.score, -3.0), (head.size, -1.1), (head.offset, 0.0)):
+        tower.output.get_parameter("bias").fill_(logit)
+    for tower in (head.size, head.offset):
+        tower.output.weight.mul_(0.2)
 
 
 def _marked(cells: int, target: Tensor, background: Tensor) -> Tensor:

@@ -27,6 +27,7 @@ class ClipSampling:
     drifted_template: float = 0.35  # that the edges of its box are far off
     strayed_template: float = 0.1  # that its box is beside the target
     centred: float = 0.0  # that the target is near the middle of a search frame, as it mostly is in a video
+    widened: float = 0.0  # that the search window is much too large, as after the box has taken in a neighbour
     looseness: float = 0.06  # deviation of the log ratio between a clip's boxes and the tightest ones
     staging: Staging = field(default_factory=Staging)
 
@@ -62,7 +63,7 @@ def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampl
     first = template(0, partial(_jittered, rng, shift=0.02, scale=0.02, aspect=0.02))
     recent = first if rng.random() < sampling.stale_template else template(1, partial(_as_tracked, rng, sampling))
     cells = sampling.search_cells or config.search_cells
-    aim_search = partial(_search_window, rng, config.search_factor, cells / config.search_cells, sampling.centred)
+    aim_search = partial(_search_window, rng, config.search_factor, cells / config.search_cells, sampling)
     views = [scene.view(2 + n, aim_search, cells * config.patch, searched=True) for n in range(sampling.searches)]
     return Clip(
         torch.from_numpy(np.stack([first[0], recent[0]])),
@@ -101,8 +102,10 @@ def _jittered(rng: Generator, box: Box, *, shift: float, scale: float, aspect: f
     return Box.from_centre(*centre, box.w * size * stretch, box.h * size / stretch)
 
 
-def _search_window(rng: Generator, factor: float, share: float, centred: float, box: Box) -> Box:
-    if rng.random() < centred:
+def _search_window(rng: Generator, factor: float, share: float, sampling: ClipSampling, box: Box) -> Box:
+    if sampling.widened > 0 and rng.random() < sampling.widened:
+        factor *= rng.uniform(1.3, 2.2)
+    if rng.random() < sampling.centred:
         return window_around(_jittered(rng, box, shift=0.5, scale=0.13, aspect=0.1), factor).scaled(share, share)
     previous = _jittered(rng, box, shift=0, scale=rng.choice([0.15, 0.35], p=[0.65, 0.35]), aspect=0.1)
     window = window_around(previous, factor).scaled(share, share)

@@ -32,6 +32,7 @@ class Staging:
     crowding: float = 0.0  # a twin is nearly of the same colours, and close by
     occluded: float = 0.2  # something passes in front of the target in a search frame
     absent: float = 0.1  # the target is covered or gone in a search frame
+    impostor: float = 0.0  # another object then stands in its place
     black_padding: float = 0.0  # what lies beyond the picture is black, as in most published crops, and not grey
 
 
@@ -112,6 +113,8 @@ class Scene:
             cover = np.maximum(cover, self._draw_screen(image, relative.scaled(*rng.uniform(1.0, 1.8, 2)), window))
         elif frame > 0 and rng.random() < staging.occluded * (1 if searched else 0.4):
             cover = np.maximum(cover, self._draw_occluder(image, box, window))
+        if absent and staging.impostor > 0 and rng.random() < staging.impostor:
+            self._draw_stranger(image, np.add(box.centre, rng.normal(0, 0.15, 2)), rng.uniform(0.8, 1.4), window)
         image = self._camera.shoot(rng, image, relight=0.2 if frame == 0 else 0.04)
         if self._backdrop is not None and rng.random() < 0.15:
             _cut_at_frame_edge(rng, image, relative, (0, 0, 0) if self._black else PADDING_COLOUR)
@@ -161,9 +164,12 @@ class Scene:
         if rng.random() < 0.35:  # a pole, a rail or a wall
             sides = rng.permutation([rng.uniform(0.15, 0.8), rng.uniform(1.5, 5)]) * (box.w, box.h)
             return self._draw_screen(image, Box.from_centre(*place, *sides).relative_to(window), window)
-        specimen = self._library.cutout(rng)
+        return self._draw_stranger(image, place, rng.uniform(0.5, 1.2), window)
+
+    def _draw_stranger(self, image: Image, place: Floats, scale: float, window: Box) -> Image:
+        rng, specimen = self._rng, self._library.cutout(self._rng)
         warp = Warp.random(rng, specimen.outline, random_linear(rng, turn=0.5, stretch=0.2), 0)
-        return self._paste(image, specimen, warp.moved(place, rng.uniform(0.5, 1.2)), window, random_colours(rng, 0.2))
+        return self._paste(image, specimen, warp.moved(place, scale), window, random_colours(rng, 0.2))
 
     def _draw_screen(self, image: Image, area: Box, window: Box) -> Image:
         """Cover `area`, in fractions of the image, with a plain colour or a piece of another picture."""

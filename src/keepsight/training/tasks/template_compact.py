@@ -17,7 +17,7 @@ from keepsight.registry import find_entry
 from keepsight.training.data.clips import ClipSampling
 from keepsight.training.data.template_clips import TemplateClip, sample_staged
 from keepsight.training.freezing import freeze
-from keepsight.training.head_starts import borrow_blocks, start_as_matcher
+from keepsight.training.head_starts import borrow_blocks, start_as_matcher, start_at_priors
 from keepsight.training.tasks.template import TemplateSettings, TemplateTask
 from keepsight.weights.checkpoints import read_tensors
 from keepsight.weights.exports import weights_file
@@ -53,6 +53,7 @@ class CompactTemplateTask(TemplateTask):
         elif isinstance(model, OstrackModel):
             if self.settings.borrow_from is not None:
                 borrow_blocks(model, read_tensors(weights_file(Path(self.settings.borrow_from))))
+            start_at_priors(model.head)
             model.backbone.requires_grad_(False)
             adapted = model.backbone.blocks[model.config.depth - model.config.adapted_blocks :]
             for name, parameter in adapted.named_parameters():
