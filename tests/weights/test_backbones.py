@@ -62,7 +62,10 @@ def test_clip(published):
 
 def test_cvt(published):
     sizes = {"embed_dim": [8, 8, 16], "num_heads": [1, 1, 2], "depth": [1, 2, 3], "cls_token": [False] * 3}
-    theirs, model = transformers.CvtForImageClassification(transformers.CvtConfig(**sizes)), tiny_model("mixcvt-21", stage_depths=(1, 2, 3))
+    theirs, model = (
+        transformers.CvtForImageClassification(transformers.CvtConfig(**sizes)),
+        tiny_model("mixcvt-21", stage_depths=(1, 2, 3)),
+    )
     model.load_backbone(published(theirs))
     tokens = IMAGE[:, None].movedim(2, -1)
     for stage in model.backbone:

@@ -42,7 +42,8 @@ def _variants(device: str, runtimes: Sequence[str], precisions: Sequence[str]) -
         choose_runtime(runtime, device, None)
     if not runtimes:
         return [(choose_runtime(None, device, precision), precision) for precision in precisions]
-    pairs = [pair for pair in product(runtimes, precisions or [None]) if pair[1] in (None, *PRECISIONS[pair[0]])]
+    wanted: Sequence[str | None] = precisions
+    pairs = [pair for pair in product(runtimes, wanted or [None]) if pair[1] in (None, *PRECISIONS[pair[0]])]
     if unused := [name for name in (*runtimes, *precisions) if not any(name in pair for pair in pairs)]:
         raise InputError(f"{unused[0]} goes with none of the other runtimes and precisions that were given")
     return list(pairs)

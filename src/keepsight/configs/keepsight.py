@@ -25,16 +25,21 @@ class KeepsightConfig:
     check_interval: int = tracking_setting(8)
     hurried_interval: int = tracking_setting(1)
     steady_score: float = tracking_setting(0.55)
-    latest_score: float = tracking_setting(0.33)
+    latest_score: float = tracking_setting(2.0)
     hint_score: float = tracking_setting(0.15)
-    update_score: float = tracking_setting(0.5)  # a frame must score this to become a template
+    update_score: float = tracking_setting(0.4)  # a frame must score this to become a template
     visible_score: float = tracking_setting(0.25)  # below it the target is lost
     resume_score: float = tracking_setting(0.4)  # a lost target must score this to be accepted where it was lost
     recovery_score: float = tracking_setting(0.6)  # a lost target must score this to be accepted elsewhere
     check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box
-    doubt_score: float = tracking_setting(0.15)  # if the first template scores the box lower, look elsewhere too
+    doubt_score: float = tracking_setting(0.25)  # if the first template scores the box lower, look elsewhere too
     motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
     momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
+    filter_weight: float = tracking_setting(0.0)
+    filter_rate: float = tracking_setting(0.15)
+    filter_ridge: float = tracking_setting(0.3)
+    box_rate: float = tracking_setting(1.0)
+    size_penalty: float = tracking_setting(0.0)
     size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box
 
     @property

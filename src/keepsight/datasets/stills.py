@@ -1,6 +1,7 @@
 """Training data of still pictures: COCO's layout, and folders of images with masks."""
 
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,8 @@ from keepsight.media.images import list_images, read_mask
 
 MIN_COCO_AREA = 600  # px; smaller objects have rough outlines and little to recognise
 MIN_COCO_FILL = 0.25  # of the box; below it an object is mostly hidden, or in pieces
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def _coco(root: Path, annotations: Path) -> list[StillObject]:
                 objects.append(StillObject(folder / picture["file_name"], box, mask, str(item["category_id"])))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{annotations} is not a file of COCO instances: {error!r}") from error
+    if skipped := len(content["annotations"]) - len(objects):
+        logger.warning("%s: skipped %d objects that are tiny, mostly hidden or crowds", root, skipped)
     return objects
 
 

@@ -36,8 +36,8 @@ _ODTRACK = """The other templates are cut from the middle frames of {segments} e
 last frame's `token`, and zeros at first."""
 
 _STARK = """`padding` is 1 for each cell whose top left pixel holds any padding, else 0; it is all 0 unless
-hide_padding is set, which here is {hide_padding}. If there are two templates, the second starts as the first, and every {update_interval} frames is cut anew if the score is above
-{update_score}."""
+hide_padding is set, which here is {hide_padding}. If there are two templates, the second starts as the first, and
+every {update_interval} frames is cut anew if the score is above {update_score}."""
 
 _MIXFORMER = """Slot 1 starts as the first template too. At frame k * {update_interval}, slot
 1 + k % {online_templates} takes the best-scoring frame since the last update, if that scored above {update_score}, or

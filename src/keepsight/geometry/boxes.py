@@ -25,6 +25,11 @@ class Box(NamedTuple):
         return cls(float(cx - w / 2), float(cy - h / 2), float(w), float(h))
 
     @classmethod
+    def at(cls, centre: ArrayLike, w: float, h: float) -> Self:
+        cx, cy = np.asarray(centre)
+        return cls.from_centre(cx, cy, w, h)
+
+    @classmethod
     def around(cls, points: ArrayLike) -> Self:
         """The smallest box around points (n, 2), or around their flat form x1, y1, x2, y2, ..."""
         xy = np.asarray(points, np.float64).reshape(-1, 2)

@@ -45,10 +45,11 @@ _MIXCVT = _Family("mixformer:Mixformer", "mixformer:MixcvtModel", "MIXCVT")
 _SIMTRACK = _Family("simtrack:Simtrack", "simtrack:SimtrackModel", "SIMTRACK")
 
 _COMPACT: dict[str, Any] = {"frozen_backbone": "facebook/dinov2-small", "template_size": 98, "search_size": 196}
-_COMPACT_VIT = _COMPACT | {"patch": 14, "width": 384, "heads": 6, "depth": 8, "layer_scale": True, "drop_path": 0.0}
-_COMPACT_VIT |= {"adapted_blocks": 5, "rank": 64, "head_width": 64}
-_COMPACT_STREAMS = _COMPACT | {"dinov2_depth": 8, "width": 128, "heads": 4, "feed_forward": 512, "dropout": 0.0}
-_COMPACT_TRANST = _COMPACT_STREAMS | {"fusion_layers": 2, "area_crops": True}
+_COMPACT_VIT: dict[str, Any] = _COMPACT | {"patch": 14, "width": 384, "heads": 6, "depth": 8, "layer_scale": True}
+_COMPACT_VIT |= {"adapted_blocks": 5, "rank": 64, "head_width": 64, "drop_path": 0.0}
+_COMPACT_STREAMS: dict[str, Any] = _COMPACT | {"dinov2_depth": 8, "width": 128, "heads": 4, "feed_forward": 512}
+_COMPACT_STREAMS |= {"dropout": 0.0}
+_COMPACT_TRANST: dict[str, Any] = _COMPACT_STREAMS | {"fusion_layers": 2, "area_crops": True}
 _DPE: dict[str, Any] = {"dpe": True, "sfe": True, "cff": True, "mdae": True, "decoder_sda": True}
 
 ENTRIES = [
@@ -114,9 +115,7 @@ ENTRIES = [
         ),
     ),
     _TRANST.entry("transt-s", "TransT, narrow, on DINOv2-small", TranstConfig(**_COMPACT_TRANST)),
-    _TRANST_DPE.entry(
-        "transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT_TRANST, **_DPE)
-    ),
+    _TRANST_DPE.entry("transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT_TRANST, **_DPE)),
     _TRANST.entry(
         "transt-n4",
         "TransT (CVPR 2021), two streams and four fusion layers",

@@ -10,6 +10,7 @@ from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage, iou
 from keepsight.geometry.windows import sample_window, window_around
 from keepsight.runtime.network import Network
+from keepsight.trackers.appearance import Evidence, means_within
 from keepsight.trackers.base import Method, Result
 from keepsight.trackers.sweep import sweep_window
 
@@ -31,6 +32,8 @@ class Candidates(NamedTuple):
     boxes: Floats
     scores: Floats
     token: Floats
+    window: Box
+    appearance: Floats
 
     def best(self, weights: Floats | float = 1.0) -> Detection:
         """Cells that agree with the winner vote on its box, which is steadier than the winner alone."""
@@ -78,15 +81,35 @@ class Keepsight(Method[KeepsightState]):
         templates += [self._encode(frame, followed, recent=True)] * self.config.recent_templates
         shrink, memory = (box.w / followed.w, box.h / followed.h), _joined(templates)
         result, view = Result(box, 1.0, True), self._view(frame, followed)
-        return KeepsightState(followed, shrink, templates, memory, memory, self._no_token, result, view)
+        state = KeepsightState(followed, shrink, templates, memory, memory, self._no_token, result, view)
+        state.size = np.array(followed[2:])
+        if self.config.filter_weight:
+            look = self._look(frame, window_around(followed, self.config.search_factor), memory, self._no_token)
+            state.evidence = state.first_evidence = self._evidence(look, followed)
+            state.filter = state.evidence.filter(self.config.filter_ridge)
+        return state
+
+    def _evidence(self, look: Candidates, box: Box) -> Evidence:
+        return Evidence.of(
+            look.appearance, cell_coverage(box.relative_to(look.window), self.config.search_cells).ravel()
+        )
 
     def step(self, state: KeepsightState, frame: Image) -> Result:
         config = self.config
         if np.array_equal(self._view(frame, state.box), state.view):  # a repeated frame holds no news
             return state.result
-        expected = Box.from_centre(*(state.box.centre + config.momentum * state.velocity), state.box.w, state.box.h)
+        expected = Box.at(state.box.centre + config.momentum * state.velocity, state.box.w, state.box.h)
         candidates = self._look(frame, window_around(expected, config.search_factor), state.memory, state.token)
-        found = candidates.best(self._prior)
+        weights = self._prior * np.exp(
+            -config.size_penalty * np.abs(np.log(candidates.boxes[:, 2:] / state.box[2:])).sum(1)
+        )
+        if config.filter_weight:
+            n, w = config.search_cells, candidates.window
+            low = (candidates.boxes[:, :2] - w[:2]) / w[2:] * n
+            corners = np.hstack([low, low + candidates.boxes[:, 2:] / w[2:] * n])
+            fit = means_within((candidates.appearance @ state.filter).reshape(n, n), corners)
+            weights = weights * fit.clip(0.05, 1) ** config.filter_weight
+        found = candidates.best(weights)
         needed = config.resume_score if state.lost else config.visible_score
         state.frames += 1
         if found.score >= config.update_score and state.frames - state.checked_at >= config.check_interval:
@@ -107,9 +130,13 @@ class Keepsight(Method[KeepsightState]):
         interval = config.update_interval if found.score >= config.steady_score else config.hurried_interval
         if found.score >= config.latest_score and state.frames - state.learnt_at >= interval:
             self._learn(state, frame, found.box, slice(-1, None))
+        if config.filter_weight and found.score >= config.update_score and state.frames % 3 == 0:
+            state.evidence = state.evidence.mixed(self._evidence(candidates, found.box), config.filter_rate)
+            state.filter = state.evidence.mixed(state.first_evidence, 0.3).filter(config.filter_ridge)
         self._follow(state, found)
         state.token, state.view = candidates.token, self._view(frame, state.box)
-        state.result = Result(found.box.scaled(*state.shrink), found.score, True)
+        state.size = state.size * (found.box[2:] / state.size) ** config.box_rate
+        state.result = Result(Box.from_centre(*found.box.centre, *state.size).scaled(*state.shrink), found.score, True)
         return state.result
 
     def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
@@ -145,13 +172,13 @@ class Keepsight(Method[KeepsightState]):
 
     def _look(self, frame: Image, window: Box, memory: Template, token: Floats) -> Candidates:
         image = sample_window(frame, window, self.config.search_size)
-        logits, edges, token, _ = self.network("search", image[None], token, *memory)
+        logits, edges, token, _, appearance = self.network("search", image[None], token, *memory)
         reach = edges.reshape(-1, 4) / self.config.search_cells
         centres = window[:2] + (self._centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
         limits = frame.shape[1], frame.shape[0]
         sizes = np.maximum(np.minimum((reach[:, :2] + reach[:, 2:]) * window[2:], limits), MIN_SIDE)
         boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
-        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), token)
+        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), token, window, appearance[0])
 
     def _view(self, frame: Image, box: Box) -> Image:
         return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)

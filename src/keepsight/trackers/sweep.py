@@ -14,7 +14,7 @@ def sweep_window(last: Box, turn: int, width: int, height: int) -> Box:
     columns, rows = _centres(width, last.w), _centres(height, last.h)
     centres = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
     nearest_first = np.hypot(*(centres - last.centre).T).argsort(kind="stable")
-    return Box.from_centre(*centres[nearest_first[turn % len(centres)]], last.w, last.h)
+    return Box.at(centres[nearest_first[turn % len(centres)]], last.w, last.h)
 
 
 def _centres(length: float, side: float) -> list[float]:

@@ -7,7 +7,6 @@ from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.models.heads.towers import CentreHead
 from keepsight.models.layers.fusion import AttentionLayer
 from keepsight.models.layers.low_rank import LowRankLinear
-from keepsight.models.odtrack import OdtrackModel
 from keepsight.models.ostrack import OstrackModel
 from keepsight.models.two_stream import TwoStreamModel
 
@@ -35,21 +34,20 @@ def start_as_matcher(model: TwoStreamModel, features: Tensor) -> None:
 
 
 @torch.no_grad()
-def borrow_blocks(model: OstrackModel, ours: dict[str, Tensor]) -> None:
-    """Bring the backbone near that of a trained `keepsight-s`, whose attention has learnt to find a marked target."""
+def borrow(model: OstrackModel, ours: dict[str, Tensor]) -> None:
+    """Take over a compact OSTrack, or come near a `keepsight-s`, whose attention has learnt to find a marked target."""
+    if ours.keys() <= model.state_dict().keys():
+        model.load_state_dict(ours, strict=False)
+        return
     blocks = {key: value.float() for key, value in ours.items() if key.startswith(("backbone.blocks.", "norm."))}
     for name, layer in model.named_modules():
         if isinstance(layer, LowRankLinear):
             layer.approach(blocks[f"{name}.weight"])
     downloaded = set(model.downloaded_keys())
     model.load_state_dict({key: value for key, value in blocks.items() if key not in downloaded}, strict=False)
-    model.backbone.template_position += _marked(
-        model.config.template_cells, ours["target_mark"], ours["background_mark"]
-    )
-    model.backbone.search_position += ours["search_mark"]
-    if isinstance(model, OdtrackModel):
-        model.token.copy_(ours["backbone.class_token"])
-        model.token_position.copy_(ours["search_mark"])
+    marks = _marked(model.config.template_cells, ours["target_mark"], ours["background_mark"])
+    model.backbone.template_position.add_(marks)
+    model.backbone.search_position.add_(ours["search_mark"])
 
 
 @torch.no_grad()

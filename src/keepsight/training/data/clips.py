@@ -81,7 +81,7 @@ def _as_tracked(rng: Generator, sampling: ClipSampling, box: Box) -> Box:
     if chance < sampling.strayed_template:
         angle = rng.uniform(0, 2 * np.pi)
         centre = box.centre + rng.uniform(0.8, 1.6) * np.sqrt(box.area) * np.array([np.cos(angle), np.sin(angle)])
-        return _jittered(rng, Box.from_centre(*centre, box.w, box.h), shift=0, scale=0.2, aspect=0.2)
+        return _jittered(rng, Box.at(centre, box.w, box.h), shift=0, scale=0.2, aspect=0.2)
     if chance < sampling.strayed_template + sampling.drifted_template:
         # As often too large as too small: a network that mostly sees one mistake learns to make the other.
         left, top, right, bottom = 0.5 - 0.5 * np.exp(rng.normal(0, 0.3, 4) + rng.normal(0, 0.15)).clip(0.3, 2.6)
@@ -99,7 +99,7 @@ def _mask_label(mask: Image | None, side: int) -> Tensor:
 def _jittered(rng: Generator, box: Box, *, shift: float, scale: float, aspect: float) -> Box:
     size, stretch = np.exp(rng.normal(0, (scale, aspect / 2)))
     centre = box.centre + rng.normal(0, shift / 2, 2) * (box.w, box.h)
-    return Box.from_centre(*centre, box.w * size * stretch, box.h * size / stretch)
+    return Box.at(centre, box.w * size * stretch, box.h * size / stretch)
 
 
 def _search_window(rng: Generator, factor: float, share: float, sampling: ClipSampling, box: Box) -> Box:
@@ -110,4 +110,4 @@ def _search_window(rng: Generator, factor: float, share: float, sampling: ClipSa
     previous = _jittered(rng, box, shift=0, scale=rng.choice([0.15, 0.35], p=[0.65, 0.35]), aspect=0.1)
     window = window_around(previous, factor).scaled(share, share)
     room = np.maximum(np.subtract(window[2:], np.multiply(box[2:], 0.8)), np.multiply(window[2:], 0.2)) / 2
-    return Box.from_centre(*(window.centre + rng.uniform(-1, 1, 2) * room), window.w, window.h)
+    return Box.at(window.centre + rng.uniform(-1, 1, 2) * room, window.w, window.h)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +13,13 @@ from keepsight.training.data.specimens import Specimen, Subject, decode, with_ma
 ATTEMPTS = 200
 NO_USABLE_DATA = "the training data holds almost no usable boxes or masks"
 NEIGHBOUR_GAP = 4  # sightings between the later frames of a clip, at most
+
+
+Item = TypeVar("Item")
+
+
+def any_of(rng: Generator, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 class Library:
@@ -30,7 +38,7 @@ class Library:
 
     def subject(self, rng: Generator) -> Subject:
         subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]
-        return subjects[rng.integers(len(subjects))]
+        return any_of(rng, subjects)
 
     def clip(self, rng: Generator, frames: int) -> tuple[Subject, list[Specimen]]:
         """A subject and some of its sightings: any one first, then neighbours in time, forwards or backwards."""
@@ -42,7 +50,7 @@ class Library:
                 rng.integers(count),
                 *np.clip(rng.integers(count) + steps - steps.mean().astype(int), 0, count - 1),
             ]
-            specimens = [specimen for index in indices if (specimen := decode(subject.sightings[index]))]
+            specimens = [specimen for index in indices if (specimen := decode(subject.sightings[int(index)]))]
             if len(specimens) == frames:
                 return subject, specimens
         raise InputError(NO_USABLE_DATA)
@@ -52,8 +60,8 @@ class Library:
         alike = self._by_kind.get(kind, []) if kind else []
         subjects, other_than = (alike, other_than) if len(alike) > 3 else (self._masked, None)
         for _ in range(ATTEMPTS):
-            sightings = subjects[rng.integers(len(subjects))].sightings
-            specimen = decode(sightings[rng.integers(len(sightings))])
+            sightings = any_of(rng, subjects).sightings
+            specimen = decode(any_of(rng, sightings))
             if specimen is None or (other_than is not None and np.array_equal(specimen.outline, other_than.outline)):
                 continue
             if specimen.alpha is not None or sightings[0].read_mask is None:

@@ -72,7 +72,7 @@ class Scene:
         pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
         self._backdrop = library.cutout(rng).picture if masked and pasted else None
         self._black = staging.black_padding > 0 and rng.random() < staging.black_padding
-        self._backdrop_seed = rng.integers(2**32)
+        self._backdrop_seed = int(rng.integers(2**32))
         self._camera = Camera.random(rng, target_side)
         self._bend = rng.choice([0.0, 0.03, 0.07]) if self._still else rng.choice([0.0, 0.03])
         first = random_linear(rng, turn=rng.choice([0.05, 0.15, 1.0], p=[0.5, 0.4, 0.1]), stretch=0.12, mirror=0.5)
@@ -93,7 +93,7 @@ class Scene:
         if self._backdrop is not None:
             image = self._draw_backdrop(self._backdrop, frame, window, size)
         elif gone and rng.random() < 0.25:
-            image = np.full((size, size, 3), rng.choice([0, rng.integers(256)]), np.uint8)
+            image = np.full((size, size, 3), rng.choice([0, int(rng.integers(256))]), np.uint8)
         elif gone:
             image = self._draw_backdrop(self._library.cutout(rng).picture, frame, window, size)
         else:
@@ -147,7 +147,7 @@ class Scene:
         fixed = np.random.default_rng([self._backdrop_seed, frame == 0 and self._rng.random() < 0.6])
         height, width = picture[0].shape[:2]
         side = min(height, width) * fixed.uniform(0.12, 0.35)
-        spot = Box.from_centre(*fixed.uniform(0.15, 0.85, 2) * (width, height), side, side)
+        spot = Box.at(fixed.uniform(0.15, 0.85, 2) * (width, height), side, side)
         warp = Warp.random(self._rng, rounded_outline(spot), random_linear(fixed, turn=0.1, stretch=0.1, mirror=0.5), 0)
         return warp.moved(self._rng.normal(0, 0.5, 2)).draw(picture, window, size, reflect=True)
 

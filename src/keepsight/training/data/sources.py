@@ -18,7 +18,7 @@ from keepsight.datasets.stills import read_stills
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
 from keepsight.media.images import read_image
-from keepsight.training.data.specimens import Sighting, Subject
+from keepsight.training.data.specimens import Sighting, Subject, bytes_in
 
 RUN_CACHE = 2.5e9  # bytes
 RUN_LENGTH = 32  # frames of a video that are decoded together, since a video cannot be read by index cheaply
@@ -99,6 +99,6 @@ def _frame(sequence: Sequence, index: int) -> Image:
     return _run(frames, index - index % RUN_LENGTH)[index % RUN_LENGTH]
 
 
-@cached(LRUCache(RUN_CACHE, lambda run: sum(frame.nbytes for frame in run)))
+@cached(LRUCache(RUN_CACHE, bytes_in))
 def _run(frames: VideoFrames, start: int) -> list[Image]:
     return list(frames.read(range(start, min(start + RUN_LENGTH, len(frames)))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -65,7 +65,12 @@ def mask_outline(mask: Image) -> Floats:
     return centres + 0.5 * np.sign(centres - centres.mean(0))
 
 
-@cached(LRUCache(PICTURE_CACHE, lambda item: sum(level.nbytes for level in item[0])))
+def bytes_in(held: Any) -> int:
+    """The size of the arrays within lists and tuples, which is what the caches are bounded by."""
+    return sum(map(bytes_in, held)) if isinstance(held, list | tuple) else getattr(held, "nbytes", 100)
+
+
+@cached(LRUCache(PICTURE_CACHE, bytes_in))
 def _picture(read: Callable[[], Image]) -> tuple[list[Image], float]:
     image = read()
     scale = min(1.0, MAX_SIDE / max(image.shape))
@@ -74,7 +79,7 @@ def _picture(read: Callable[[], Image]) -> tuple[list[Image], float]:
     return pyramid(image), scale
 
 
-@cached(LRUCache(MASK_CACHE, lambda item: 100 if item is None else sum(level.nbytes for level in item[0])))
+@cached(LRUCache(MASK_CACHE, bytes_in))
 def _shape(read: Callable[[], Mask], width: int, height: int) -> tuple[list[Image], Floats] | None:
     alpha = cv2.resize(read().astype(np.uint8) * 255, (width, height), interpolation=cv2.INTER_NEAREST)
     return (pyramid(alpha), mask_outline(alpha)) if cv2.countNonZero(alpha) >= 16 else None

@@ -18,7 +18,7 @@ from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.crops import crop_on_black, crop_on_colour, padding_mask, square_by_area, square_by_margin
 from keepsight.training.data.clips import ClipSampling, sample_clip
-from keepsight.training.data.library import ATTEMPTS, NO_USABLE_DATA, Library
+from keepsight.training.data.library import ATTEMPTS, NO_USABLE_DATA, Library, any_of
 from keepsight.training.data.photometry import grey_and_brightness
 from keepsight.training.data.specimens import Sighting, Specimen, Subject, decode
 
@@ -98,7 +98,8 @@ def _frames(rng: Generator, count: int, sampling: PaperSampling) -> list[int]:
     """The templates' places among `count` sightings, then the searches'."""
 
     def some(low: int, high: int, number: int) -> list[int]:
-        return sorted(rng.integers(*np.clip([low, high], 0, count - 1), number, endpoint=True).tolist())
+        low, high = np.clip([low, high], 0, count - 1).tolist()
+        return sorted(rng.integers(low, high, number, endpoint=True).tolist())
 
     gap, extra = sampling.gap, sampling.templates - 1
     if sampling.order == "causal":
@@ -115,10 +116,10 @@ def _without(rng: Generator, library: Library, subject: Subject) -> Specimen | N
     """A frame of the subject's video that lacks it or, if there is none, another subject."""
     if not subject.absences:
         other = library.subject(rng)
-        sighting = other.sightings[rng.integers(len(other.sightings))]
+        sighting = any_of(rng, other.sightings)
         same_picture = sighting.read_picture == subject.sightings[0].read_picture
         return None if other is subject or same_picture else decode(sighting)
-    read_picture = subject.absences[rng.integers(len(subject.absences))].read_picture
+    read_picture = any_of(rng, subject.absences).read_picture
     specimen = decode(Sighting(read_picture, Box(0, 0, 1, 1)))
     assert specimen is not None
     height, width, _ = specimen.picture[0].shape
@@ -133,10 +134,10 @@ def _cut(rng: Generator, specimen: Specimen, config: TemplateConfig, sampling: P
     w, h = box[2:] * np.exp(rng.normal(0, spread, 2))
     shift = reach * rng.uniform(-0.5, 0.5, 2)
     if isinstance(config, TranstConfig):
-        square = square_by_margin(Box.from_centre(*(box.centre + shift * (w + h) / 2), w, h), factor)
+        square = square_by_margin(Box.at(box.centre + shift * (w + h) / 2, w, h), factor)
         image = crop_on_colour(picture, square, size, tuple(map(int, specimen.picture[-1].mean((0, 1)))))
     else:
-        square = square_by_area(Box.from_centre(*(box.centre + shift * math.sqrt(w * h)), w, h), factor)
+        square = square_by_area(Box.at(box.centre + shift * math.sqrt(w * h), w, h), factor)
         image = crop_on_black(picture, square, size)
     box, padding = box.relative_to(Box(*square, square.side)), padding_mask(picture, square, size)
     # Two mirrors, one for the sample and one for each crop, amount to one for each crop.

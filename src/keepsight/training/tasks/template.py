@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.random import Generator
 from pydantic import TypeAdapter, ValidationError
@@ -46,7 +46,7 @@ class TemplateSettings:
 
 
 class TemplateTask(Task[TemplateSettings]):
-    settings_type = TemplateSettings
+    settings_type: ClassVar[type] = TemplateSettings
 
     def __init__(self, settings: TemplateSettings, library: Library) -> None:
         super().__init__(settings, library)

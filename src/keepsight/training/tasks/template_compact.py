@@ -17,7 +17,7 @@ from keepsight.registry import find_entry
 from keepsight.training.data.clips import ClipSampling
 from keepsight.training.data.template_clips import TemplateClip, sample_staged
 from keepsight.training.freezing import freeze
-from keepsight.training.head_starts import borrow_blocks, start_as_matcher, start_at_priors
+from keepsight.training.head_starts import borrow, start_as_matcher, start_at_priors
 from keepsight.training.tasks.template import TemplateSettings, TemplateTask
 from keepsight.weights.checkpoints import read_tensors
 from keepsight.weights.exports import weights_file
@@ -29,7 +29,7 @@ STARTING_SCENES = 48  # whose features set the start of a two-stream tracker
 class CompactTemplateSettings(TemplateSettings):
     """Attributes:
     scenes: for a two-stream tracker, how many clips are staged. Each is kept in memory as features, 0.23 MB.
-    borrow_from: for a one-stream tracker, weights of keepsight-s from which its low-rank updates start.
+    borrow_from: for a one-stream tracker, weights of keepsight-s or of ostrack-s to start near.
     """
 
     sampling: ClipSampling = field(default_factory=ClipSampling)  # type: ignore[assignment]
@@ -51,9 +51,9 @@ class CompactTemplateTask(TemplateTask):
             freeze(model.backbone)
             start_as_matcher(model, features.float())
         elif isinstance(model, OstrackModel):
-            if self.settings.borrow_from is not None:
-                borrow_blocks(model, read_tensors(weights_file(Path(self.settings.borrow_from))))
             start_at_priors(model.head)
+            if self.settings.borrow_from is not None:
+                borrow(model, read_tensors(weights_file(Path(self.settings.borrow_from))))
             model.backbone.requires_grad_(False)
             adapted = model.backbone.blocks[model.config.depth - model.config.adapted_blocks :]
             for name, parameter in adapted.named_parameters():
