@@ -21,26 +21,21 @@ class KeepsightConfig:
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
-    update_interval: int = tracking_setting(4)  # frames between new templates, at least
-    check_interval: int = tracking_setting(8)
-    hurried_interval: int = tracking_setting(1)
-    steady_score: float = tracking_setting(0.55)
-    latest_score: float = tracking_setting(2.0)
-    hint_score: float = tracking_setting(0.15)
-    update_score: float = tracking_setting(0.4)  # a frame must score this to become a template
-    visible_score: float = tracking_setting(0.25)  # below it the target is lost
-    resume_score: float = tracking_setting(0.4)  # a lost target must score this to be accepted where it was lost
-    recovery_score: float = tracking_setting(0.6)  # a lost target must score this to be accepted elsewhere
+    visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible, and nothing is learnt
+    follow_score: float = tracking_setting(0.25)  # below it the target is lost
+    resume_score: float = tracking_setting(0.4)  # a lost target must score this to be followed where it was lost
+    hint_score: float = tracking_setting(0.15)  # the window of a lost target still drifts after what scores this
+    recovery_score: float = tracking_setting(0.6)  # a target must score this to be accepted elsewhere
+    update_interval: int = tracking_setting(8)  # frames between new templates
+    hurried_interval: int = tracking_setting(2)  # the same, while the score is under `steady_score`
+    steady_score: float = tracking_setting(0.62)
+    doubt_score: float = tracking_setting(0.25)  # if the first template scores a box lower, it is not learnt
     check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box
-    doubt_score: float = tracking_setting(0.25)  # if the first template scores the box lower, look elsewhere too
     motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
     momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
-    filter_weight: float = tracking_setting(0.0)
-    filter_rate: float = tracking_setting(0.15)
-    filter_ridge: float = tracking_setting(0.3)
-    box_rate: float = tracking_setting(1.0)
-    size_penalty: float = tracking_setting(0.0)
     size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box
+    calibration: float = tracking_setting(1.0)
+    inner: float = tracking_setting(0.0)
 
     @property
     def template_cells(self) -> int:

@@ -60,7 +60,7 @@ class KeepsightModel(Model):
         }
         return {
             "template": Graph(template, ("features", *cache)),
-            "search": Graph(search, ("logits", "edges", "token", "mask", "appearance")),
+            "search": Graph(search, ("logits", "edges", "token", "mask")),
         }
 
     def template(self, image: Tensor, coverage: Tensor, recent: Tensor) -> tuple[Tensor, ...]:
@@ -103,9 +103,7 @@ class KeepsightModel(Model):
         cells = image.shape[1] // self.config.patch
         row, column = origin
         position = self.backbone.search_position[row : row + cells, column : column + cells]
-        alone = self._alone(image, position)
-        appearance = functional.normalize(alone[:, 1:], dim=-1)
-        tokens = alone + self.search_mark
+        tokens = self._alone(image, position) + self.search_mark
         tokens = torch.cat([tokens[:, :1] + (carried * self.carry_gate)[:, None], tokens[:, 1:]], 1)
         template_features, *cache = memory
         for index, block in enumerate(self.backbone.blocks[self.config.solo_depth :]):
@@ -119,7 +117,7 @@ class KeepsightModel(Model):
             torch.cat([features, matches, EVIDENCE_GAIN * mask.sigmoid()], -1).mT.unflatten(2, grid)
         )
         mask = functional.pixel_shuffle(mask.mT.unflatten(2, grid), self.config.mask_parts)[:, 0]
-        return logits + self.presence(token)[..., None], edges, token, mask, appearance
+        return logits + self.presence(token)[..., None], edges, token, mask
 
     def _alone(self, image: Tensor, position: Tensor) -> Tensor:
         tokens = self.backbone.embed(self.normalise(image), position)

@@ -10,12 +10,12 @@ from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage, iou
 from keepsight.geometry.windows import sample_window, window_around
 from keepsight.runtime.network import Network
-from keepsight.trackers.appearance import Evidence, means_within
 from keepsight.trackers.base import Method, Result
 from keepsight.trackers.sweep import sweep_window
 
 MIN_SIDE = 6.0  # px; a smaller target is followed together with its surroundings
 SAME_OBJECT = 0.3  # IoU
+MAX_MANNER = 1.3  # the largest ratio between a side of the user's box and of the network's that is corrected
 SWEEP_ZOOM = 1.5  # the network still knows a target at this fraction of its usual size
 
 Template = tuple[Array, ...]  # the target's share of each cell, then the network's memory
@@ -32,8 +32,6 @@ class Candidates(NamedTuple):
     boxes: Floats
     scores: Floats
     token: Floats
-    window: Box
-    appearance: Floats
 
     def best(self, weights: Floats | float = 1.0) -> Detection:
         """Cells that agree with the winner vote on its box, which is steadier than the winner alone."""
@@ -48,7 +46,7 @@ class Candidates(NamedTuple):
 @dataclass
 class KeepsightState:
     box: Box  # where the target was last seen, with its size smoothed
-    shrink: tuple[float, float]  # from the followed box to the user's, which may be under `MIN_SIDE`
+    shrink: Floats  # from the sides of the network's boxes to the user's, who may draw tighter, or under `MIN_SIDE`
     templates: list[Template]  # the first, then the recent ones
     memory: Template  # all of them, joined
     first_memory: Template  # as it was at the start, when all templates showed the user's box
@@ -56,8 +54,8 @@ class KeepsightState:
     result: Result  # of the last frame that showed the target
     view: Image  # the target and its surroundings in that frame
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
+    inner: Floats = None
     frames: int = 0
-    learnt_at: int = 0
     checked_at: int = 0
     lost: bool = False
     doubted: bool = False  # the first template did not recognise what is being followed
@@ -76,23 +74,16 @@ class Keepsight(Method[KeepsightState]):
         self._no_token = np.zeros((1, config.width), np.float32)
 
     def start(self, frame: Image, box: Box) -> KeepsightState:
-        followed = Box.from_centre(*box.centre, max(box.w, MIN_SIDE), max(box.h, MIN_SIDE))
+        config = self.config
+        followed = Box.at(box.centre, max(box.w, MIN_SIDE), max(box.h, MIN_SIDE))
         templates = [self._encode(frame, followed, recent=False)]
-        templates += [self._encode(frame, followed, recent=True)] * self.config.recent_templates
-        shrink, memory = (box.w / followed.w, box.h / followed.h), _joined(templates)
+        templates += [self._encode(frame, followed, recent=True)] * config.recent_templates
+        memory = _joined(templates)
+        seen = self._look(frame, window_around(followed, config.search_factor), memory, self._no_token)
+        manner = np.divide(followed[2:], seen.best_at(followed).box[2:]).clip(1 / MAX_MANNER, MAX_MANNER)
+        shrink = np.divide(box[2:], followed[2:]) * manner**config.calibration
         result, view = Result(box, 1.0, True), self._view(frame, followed)
-        state = KeepsightState(followed, shrink, templates, memory, memory, self._no_token, result, view)
-        state.size = np.array(followed[2:])
-        if self.config.filter_weight:
-            look = self._look(frame, window_around(followed, self.config.search_factor), memory, self._no_token)
-            state.evidence = state.first_evidence = self._evidence(look, followed)
-            state.filter = state.evidence.filter(self.config.filter_ridge)
-        return state
-
-    def _evidence(self, look: Candidates, box: Box) -> Evidence:
-        return Evidence.of(
-            look.appearance, cell_coverage(box.relative_to(look.window), self.config.search_cells).ravel()
-        )
+        return KeepsightState(followed, shrink, templates, memory, memory, self._no_token, result, view, inner=manner**config.inner)
 
     def step(self, state: KeepsightState, frame: Image) -> Result:
         config = self.config
@@ -100,47 +91,33 @@ class Keepsight(Method[KeepsightState]):
             return state.result
         expected = Box.at(state.box.centre + config.momentum * state.velocity, state.box.w, state.box.h)
         candidates = self._look(frame, window_around(expected, config.search_factor), state.memory, state.token)
-        weights = self._prior * np.exp(
-            -config.size_penalty * np.abs(np.log(candidates.boxes[:, 2:] / state.box[2:])).sum(1)
-        )
-        if config.filter_weight:
-            n, w = config.search_cells, candidates.window
-            low = (candidates.boxes[:, :2] - w[:2]) / w[2:] * n
-            corners = np.hstack([low, low + candidates.boxes[:, 2:] / w[2:] * n])
-            fit = means_within((candidates.appearance @ state.filter).reshape(n, n), corners)
-            weights = weights * fit.clip(0.05, 1) ** config.filter_weight
-        found = candidates.best(weights)
-        needed = config.resume_score if state.lost else config.visible_score
+        found = candidates.best(self._prior)
         state.frames += 1
-        if found.score >= config.update_score and state.frames - state.checked_at >= config.check_interval:
+        interval = config.update_interval if found.score >= config.steady_score else config.hurried_interval
+        if found.score >= config.visible_score and state.frames - state.checked_at >= interval:
             found = self._check(state, frame, found)
-        elif found.score < needed or state.doubted:
+        elif found.score < config.visible_score or state.doubted:
             elsewhere = self._sweep(state, frame, expected)
             if elsewhere.score >= config.recovery_score:
                 if iou(elsewhere.box, found.box) < SAME_OBJECT:
                     state.lost = True
-                    self._learn(state, frame, elsewhere.box, slice(1, None))
+                    self._learn(state, frame, elsewhere.box, config.recent_templates)
                 found, state.doubted = elsewhere, False
-        if found.score < needed:
+        if found.score < (config.resume_score if state.lost else config.follow_score):
             state.lost, state.velocity = True, 0.8 * state.velocity
             if found.score >= config.hint_score:
-                state.box = Box.from_centre(*found.box.centre, state.box.w, state.box.h)
+                state.box = Box.at(found.box.centre, state.box.w, state.box.h)
             return Result(state.box.scaled(*state.shrink), found.score, False)
 
-        interval = config.update_interval if found.score >= config.steady_score else config.hurried_interval
-        if found.score >= config.latest_score and state.frames - state.learnt_at >= interval:
-            self._learn(state, frame, found.box, slice(-1, None))
-        if config.filter_weight and found.score >= config.update_score and state.frames % 3 == 0:
-            state.evidence = state.evidence.mixed(self._evidence(candidates, found.box), config.filter_rate)
-            state.filter = state.evidence.mixed(state.first_evidence, 0.3).filter(config.filter_ridge)
         self._follow(state, found)
-        state.token, state.view = candidates.token, self._view(frame, state.box)
-        state.size = state.size * (found.box[2:] / state.size) ** config.box_rate
-        state.result = Result(Box.from_centre(*found.box.centre, *state.size).scaled(*state.shrink), found.score, True)
+        state.view = self._view(frame, state.box)
+        state.result = Result(found.box.scaled(*state.shrink), found.score, found.score >= config.visible_score)
+        if state.result.visible:
+            state.token = candidates.token
         return state.result
 
     def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
-        """Ask the user's box alone, since recent templates confirm their own mistakes. Keep what it confirms."""
+        """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
         config = self.config
         window = window_around(found.box, config.search_factor)
         here = self._look(frame, window, state.first_memory, self._no_token).best_at(found.box)
@@ -148,12 +125,14 @@ class Keepsight(Method[KeepsightState]):
         weight = config.check_weight * min(1.0, here.score / found.score) ** 2
         box = Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist())
         if not state.doubted:
-            self._learn(state, frame, box, slice(1, None))
+            self._learn(state, frame, box, 1)
         return Detection(box, found.score)
 
-    def _learn(self, state: KeepsightState, frame: Image, box: Box, slots: slice) -> None:
-        state.templates[slots] = [self._encode(frame, box, recent=True)] * len(state.templates[slots])
-        state.memory, state.learnt_at = _joined(state.templates), state.frames
+    def _learn(self, state: KeepsightState, frame: Image, box: Box, count: int) -> None:
+        """Replace the oldest `count` of the recent templates."""
+        new = self._encode(frame, box.scaled(*state.inner), recent=True)
+        state.templates[1:] = [*state.templates[1 + count :], *[new] * count]
+        state.memory = _joined(state.templates)
 
     def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection:
         window = window_around(expected, SWEEP_ZOOM * self.config.search_factor)
@@ -167,18 +146,18 @@ class Keepsight(Method[KeepsightState]):
         state.velocity = np.zeros(2) if state.lost else 0.5 * (state.velocity + motion)
         growth = np.divide(found.box[2:], state.box[2:]) ** (self.config.size_rate * min(1.0, found.score / 0.7))
         state.box, state.lost = Box.from_centre(*found.box.centre, *(growth * state.box[2:])), False
-        if not state.doubted:
+        if not state.doubted and found.score >= self.config.visible_score:
             state.sweeps = 0
 
     def _look(self, frame: Image, window: Box, memory: Template, token: Floats) -> Candidates:
         image = sample_window(frame, window, self.config.search_size)
-        logits, edges, token, _, appearance = self.network("search", image[None], token, *memory)
+        logits, edges, token, *_ = self.network("search", image[None], token, *memory)
         reach = edges.reshape(-1, 4) / self.config.search_cells
         centres = window[:2] + (self._centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
         limits = frame.shape[1], frame.shape[0]
         sizes = np.maximum(np.minimum((reach[:, :2] + reach[:, 2:]) * window[2:], limits), MIN_SIDE)
         boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
-        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), token, window, appearance[0])
+        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), token)
 
     def _view(self, frame: Image, box: Box) -> Image:
         return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)

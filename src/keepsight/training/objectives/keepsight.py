@@ -30,7 +30,7 @@ class KeepsightObjective(nn.Module):
         outputs = []
         for image in clip.searches.unbind(1):
             row, column = torch.randint(spare_cells + 1, (2,)).tolist()
-            logits, edges, carried, mask, *_ = self.model.search(
+            logits, edges, carried, mask = self.model.search(
                 image, carried, clip.coverage.flatten(1), *memory, origin=(row, column)
             )
             outputs.append((logits, edges, mask))
