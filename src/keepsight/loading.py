@@ -54,6 +54,8 @@ def create(
     entry = find_entry(tracker_for(weights) if name is None else name)
     if entry.extra is not None:
         require_extra(entry.extra, entry.name)
+    if hasattr(entry.config, "segment_with"):  # the method segments for itself
+        settings = {"segment_with": segmenter} | settings
     build_method = pkgutil.resolve_name(entry.method)
     if entry.model is not None:
         method = build_method(*_load(entry, weights_path(entry, weights), settings, device, runtime, precision))

@@ -13,6 +13,7 @@ import keepsight
 from keepsight.errors import InputError
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.models.heads.towers import expected_corners
+from keepsight.models.layers.low_rank import LowRankLinear
 from keepsight.models.layers.tokens import as_map, weighted_by_match
 from keepsight.registry import TRACKERS, transformers
 from keepsight.trackers.decoding import decode_corners
@@ -75,6 +76,8 @@ def test_a_gradient_reaches_every_parameter(name, settings):
     inputs = random_inputs(model)
     for module in model.modules():
         module.training = isinstance(module, torch.nn.BatchNorm2d)  # centred features leave no ReLU dead
+        if isinstance(module, LowRankLinear):
+            torch.nn.init.normal_(module.up)  # its zeros would hide the other factor
     options = {"corners": torch.tensor([[0.1, 0.2, 0.7, 0.8]] * 2)} if name.startswith("mix") else {}
     sum((output * torch.randn_like(output)).sum() for output in run(model, *inputs, **options)).backward()
     reached = {key: value.grad is not None and bool(value.grad.any()) for key, value in model.named_parameters()}
@@ -163,7 +166,7 @@ def test_the_network_and_the_tracker_read_the_same_corners():
     assert expected_corners(logits.bfloat16()).dtype == torch.float32
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if not TRACKERS[name].shipped])
 def test_without_weights_a_tracker_refuses_and_says_where_to_get_them(name):
     with pytest.raises(InputError, match=r"--weights\. .*(github\.com|None are published)"):
         keepsight.create(name)

@@ -38,7 +38,7 @@ def footage(tmp_path):
 def test_footage_with_boxes_alone_gives_weights_that_track(cli, start, footage, tmp_path):
     outcome = cli("finetune", footage, "--weights", start, "--steps", 3, "--output", tmp_path / "run")
     assert outcome.status == 0, outcome.err
-    assert "held out: clip, frames 9 to 11" in outcome.out
+    assert "held out: footage, frames 9 to 11" in outcome.out
     assert re.search(r"0\.\d{3} before, 0\.\d{3} after", outcome.out)
     before, after = (load_file(folder / "weights.safetensors") for folder in (start, tmp_path / "run/weights"))
     assert 0 < (after["head.reduce.weight"] - before["head.reduce.weight"]).abs().max() < 1e-3

@@ -15,9 +15,11 @@ import keepsight
 from keepsight.geometry.boxes import Box, iou
 from keepsight.models.backbones.dinov2 import Dinov2
 from keepsight.models.layers.low_rank import LowRankLinear
+from keepsight.models.ostrack import OstrackModel
 from keepsight.training.data.library import Library
 from keepsight.training.data.specimens import Sighting, Subject
 from keepsight.training.data.template_clips import PaperSampling, _frames
+from keepsight.training.head_starts import start_at_priors
 from keepsight.training.objectives.heads import centre_label, corner_losses, token_losses
 from keepsight.training.recipe import load_recipe
 from keepsight.training.tasks import find_task
@@ -73,7 +75,9 @@ def test_a_few_samples_are_overfitted(name, squares):
     model = task.build_model()
     if resnet:
         model.backbone.requires_grad_(False)  # which would take most of the time
-    terms, changed = overfit(task, model, 2, *((120, 1e-2) if "ostrack" in name else (50, 3e-3)))
+    if isinstance(model, OstrackModel):
+        start_at_priors(model.head)  # which saves hundreds of steps
+    terms, changed = overfit(task, model, 2, 50, 3e-3)
     assert terms["overlap"] > 0.7
     assert not any(key.startswith("score_head.") for key in changed)
 

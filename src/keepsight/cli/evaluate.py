@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
-from keepsight.cli.options import _parse_settings
+from keepsight.cli.options import parse_settings
 from keepsight.errors import InputError, KeepsightError
 from keepsight.evaluation.cluster import run_on_ray
 from keepsight.evaluation.contenders import Contender
@@ -136,7 +136,7 @@ def _contenders(context: click.Context, values: dict[str, tuple[Any, ...]]) -> l
         if name == "tracker":
             groups.append({"tracker": value, "set": {}})
         elif name == "set":
-            groups[-1]["set"] |= _parse_settings(context, context.command.params[0], (value,))
+            groups[-1]["set"] |= parse_settings(context, context.command.params[0], (value,))
         elif name in groups[-1]:
             raise InputError(f"--{name} is given twice for one tracker; to compare two, put --tracker before each")
         else:

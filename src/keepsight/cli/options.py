@@ -13,7 +13,7 @@ from keepsight.registry import DEFAULT_TRACKER
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _parse_settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+def parse_settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(pairs))
     except tomllib.TOMLDecodeError as error:
@@ -35,7 +35,7 @@ weights_option = click.option(  # eager, so that it is known when the tracker is
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 settings_option = click.option(
-    "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_parse_settings, help="Change a tracker setting."
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=parse_settings, help="Change a tracker setting."
 )
 
 

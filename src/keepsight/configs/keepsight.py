@@ -21,21 +21,22 @@ class KeepsightConfig:
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
-    visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible, and nothing is learnt
+    visible_score: float = tracking_setting(0.4)  # a lower score is reported as not visible, and nothing is learnt
     follow_score: float = tracking_setting(0.25)  # below it the target is lost
-    resume_score: float = tracking_setting(0.4)  # a lost target must score this to be followed where it was lost
     hint_score: float = tracking_setting(0.15)  # the window of a lost target still drifts after what scores this
-    recovery_score: float = tracking_setting(0.6)  # a target must score this to be accepted elsewhere
+    patience: int = tracking_setting(1)  # a target that was not visible for more frames needs `resume_score`
+    resume_score: float = tracking_setting(0.55)
+    recovery_score: float = tracking_setting(0.6)  # what a target needs to be accepted elsewhere in the frame
+    cut_score: float = tracking_setting(0.72)  # and in another scene
+    backward_score: float = tracking_setting(0.35)  # what it needs when tracked back to where it was last seen
+    sweeps: int = tracking_setting(2)  # further windows a frame in which a lost target is sought
     update_interval: int = tracking_setting(8)  # frames between new templates
-    hurried_interval: int = tracking_setting(2)  # the same, while the score is under `steady_score`
-    steady_score: float = tracking_setting(0.62)
+    steady_score: float = tracking_setting(0.62)  # under it, every frame gives a new template
     doubt_score: float = tracking_setting(0.25)  # if the first template scores a box lower, it is not learnt
     check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box
     motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
     momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
     size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box
-    calibration: float = tracking_setting(1.0)
-    inner: float = tracking_setting(0.0)
 
     @property
     def template_cells(self) -> int:

@@ -14,7 +14,7 @@ from keepsight.loading import create
 from keepsight.registry import find_entry
 from keepsight.trackers.base import Result
 from keepsight.trackers.decoding import sigmoid
-from keepsight.trackers.keepsight import Keepsight
+from keepsight.trackers.ours.method import Keepsight
 
 
 class Explanation(NamedTuple):
@@ -47,9 +47,12 @@ class Explainer:
         looks = self._recorder.looks = list[Look]()
         try:
             result = self.update(frame)
+            if not looks:  # our own tracker answers a repeated frame without looking
+                state = cast(Any, self._tracker)._state
+                self._method.looker.look(frame, state.box, state.memory, state.token)
         finally:
             self._recorder.looks = None
-        look = looks[-1 if result.visible else 0]  # a second look is a search elsewhere for a lost target
+        look = looks[0]  # later ones check it, or search elsewhere
         score_map, target = self._located(look)
         views = VIEWS[type(self._model)](self._model, look, target)
         return Explanation(result, look.image, look.templates, score_map, views)

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from cachetools import LRUCache
 from torch import nn
 
 from keepsight.arrays import Array, Floats, Image
@@ -36,13 +38,14 @@ class Recorder:
         self._network, self.description = network, network.description
         self.looks: list[Look] | None = None
         self._templates: list[Image] = []
+        self._encoded: LRUCache[bytes, Image] = LRUCache(64)  # by their features
 
     def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
         if graph == "template":
-            self._note_templates(*inputs)
-        if graph != "search" or self.looks is None:
+            return self._encode(*inputs)
+        look = Look(inputs[0][0], self._templates_in(inputs))  # also unwatched, which keeps those in use in the cache
+        if self.looks is None:
             return self._network(graph, *inputs)
-        look = Look(inputs[0][0], self._templates)
 
         def note(module: nn.Module, arguments: Any, result: Any) -> None:
             if isinstance(module, Attend):
@@ -59,11 +62,17 @@ class Recorder:
         self.looks.append(look)
         return outputs
 
-    def _note_templates(self, images: Array, *extras: Array) -> None:
+    def _encode(self, images: Array, *extras: Array) -> tuple[Array, ...]:
+        memory = self._network("template", images, *extras)
+        if isinstance(self._network.model, KeepsightModel):  # it encodes one at a time, and joins them as it needs
+            self._encoded[memory[0].tobytes()] = images[0]
+        else:
+            self._templates = list(images[0])
+        return memory
+
+    def _templates_in(self, inputs: tuple[Array, ...]) -> list[Image]:
         model = self._network.model
         if not isinstance(model, KeepsightModel):
-            self._templates = list(images[0])
-        elif not extras[1].any():  # our own network encodes one at a time, and marks all but the first as recent
-            self._templates = [images[0]] * (1 + model.config.recent_templates)
-        else:
-            self._templates = [self._templates[0], *self._templates[2:], images[0]]
+            return self._templates
+        features = np.split(inputs[3], 1 + model.config.recent_templates, axis=1)
+        return [self._encoded[part.tobytes()] for part in features]

@@ -62,13 +62,14 @@ A template has factor {template_factor} and {template_size} px. The search image
 {search_size} px, around where the target is expected.""",
     """Run `template` on each template alone. `coverage` is the share of each cell inside the box, and `recent` is 0 for
 the user's box, else 1. `search` takes that first template and {recent_templates} recent ones, which start as the first
-frame's: join their `coverage` along its last axis, and their outputs along the last but one. At most every
-{update_interval} frames, a frame that scores {update_score} replaces the oldest recent one. `carried` is the `token` of
+frame's: join their `coverage` along its last axis, and their outputs along the last but one. Every
+{update_interval} frames, a frame that shows the target replaces the oldest recent one. `carried` is the `token` of
 the last frame that showed the target, and zeros at first.""",
     """A cell's score is sigmoid(logits). Its `edges` are the distances, in cells, from its centre to the box's left,
 top, right and bottom. Choose the best cell under a Gaussian around the window's centre, of deviation {motion_spread} *
 sqrt(w * h). Average the boxes that overlap its box by more than 0.6, weighted by their squared scores. Under a score of
-{visible_score} the target is not visible: keep the last box. `mask` holds a coarse mask's logits.""",
+{visible_score} the target is not visible, and under {follow_score} keep the last box.
+`mask` holds a coarse mask's logits.""",
 )
 
 _ONLINE_FILTER = (
@@ -83,7 +84,7 @@ the mean of the best candidates after {refinement_steps} steps of gradient ascen
 
 # By the module of the tracker's method.
 _STEPS = {
-    "keepsight": _OURS,
+    "ours": _OURS,
     "template_method": (_SQUARES, _MEMORY, _CENTRE, _PLACING),
     "odtrack": (_SQUARES, _MEMORY, f"{_SLOTS} {_ODTRACK}", _CENTRE, _PLACING),
     "stark": (_SQUARES, _MEMORY, _STARK, _CORNERS, _PLACING),

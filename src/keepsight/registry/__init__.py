@@ -13,7 +13,7 @@ _OURS = [
         DEFAULT_TRACKER,
         "our own compact one-stream transformer, real time on a CPU",
         KeepsightConfig(),
-        method="keepsight.trackers.keepsight:Keepsight",
+        method="keepsight.trackers.ours.method:Keepsight",
         model="keepsight.models.keepsight:KeepsightModel",
         shipped="keepsight-s",
     ),

@@ -62,7 +62,7 @@ def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampl
 
     first = template(0, partial(_jittered, rng, shift=0.02, scale=0.02, aspect=0.02))
     recent = first if rng.random() < sampling.stale_template else template(1, partial(_as_tracked, rng, sampling))
-    cells = sampling.search_cells or config.search_cells
+    cells = min(sampling.search_cells or config.search_cells, config.search_cells)
     aim_search = partial(_search_window, rng, config.search_factor, cells / config.search_cells, sampling)
     views = [scene.view(2 + n, aim_search, cells * config.patch, searched=True) for n in range(sampling.searches)]
     return Clip(

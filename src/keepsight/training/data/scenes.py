@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field
 
 from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
@@ -30,6 +31,7 @@ class Staging:
     part: float = 0.2  # a part of the object is the target
     look_alike: float = 0.5  # each further object is the target's recoloured twin or one of its kind
     crowding: float = 0.0  # a twin is nearly of the same colours, and close by
+    spun: Annotated[float, Field(ge=0, le=0.7)] = 0.15  # a target with a mask turns by any angle after the first frame
     occluded: float = 0.2  # something passes in front of the target in a search frame
     absent: float = 0.1  # the target is covered or gone in a search frame
     impostor: float = 0.0  # another object then stands in its place
@@ -76,7 +78,7 @@ class Scene:
         self._camera = Camera.random(rng, target_side)
         self._bend = rng.choice([0.0, 0.03, 0.07]) if self._still else rng.choice([0.0, 0.03])
         first = random_linear(rng, turn=rng.choice([0.05, 0.15, 1.0], p=[0.5, 0.4, 0.1]), stretch=0.12, mirror=0.5)
-        turn = rng.choice([0.08, 0.3, 1.5], p=[0.55, 0.3, 0.15]) if masked else 0.06
+        turn = rng.choice([0.08, 0.3, 1.5], p=[0.7 - staging.spun, 0.3, staging.spun]) if masked else 0.06
         later = random_linear(rng, turn=turn, stretch=0.15 if self._still else 0.06, mirror=0.2) @ first
         self._poses = [first] + [random_linear(rng, turn=turn / 3, stretch=0.07) @ later for _ in range(frames - 1)]
         count = rng.integers(1, 5) if self._backdrop is not None else rng.integers(0, 3)

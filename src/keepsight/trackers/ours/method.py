@@ -1,0 +1,161 @@
+"""The first template, recent ones that it vouches for, a temporal token, a motion prior, and a sweep after a loss."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from keepsight.arrays import Floats, Image
+from keepsight.configs.keepsight import KeepsightConfig
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.windows import window_around
+from keepsight.runtime.network import Network
+from keepsight.trackers.base import Method, Result
+from keepsight.trackers.ours.looking import MIN_SIDE, Detection, Looker, Template, joined
+from keepsight.trackers.ours.recognition import Sighting
+from keepsight.trackers.ours.sweep import sweep_window
+
+MAX_MANNER = 1.3  # the largest ratio between a side of the user's box and of the network's that is corrected
+SWEEP_ZOOM = 1.5  # the network still knows a target at this fraction of its usual size
+
+
+@dataclass
+class KeepsightState:
+    box: Box  # where the target was last followed, with its size smoothed
+    manner: Floats  # from the sides of the network's boxes to the user's, who may draw tighter or looser
+    shrink: Floats  # from those to the sides that are reported, for a target under `MIN_SIDE`
+    templates: list[Template]  # the first, then the recent ones
+    memory: Template  # all of them, joined
+    first_memory: Template  # as it was at the start, when all templates showed the user's box
+    sighting: Sighting
+    result: Result  # of the last frame in which the target was followed
+    view: Image  # the target and its surroundings in that frame
+    token: Floats | None = None
+    velocity: Floats = field(default_factory=lambda: np.zeros(2))
+    unchecked: int = 0  # frames since the first template was asked
+    unseen: int = 0  # frames since the target was visible
+    lost: bool = False  # nothing is being followed
+    doubted: bool = False  # the first template did not recognise what is being followed
+    sweeps: int = 0
+
+    def reported(self, box: Box) -> Box:
+        return box.scaled(*self.manner * self.shrink)
+
+
+class Keepsight(Method[KeepsightState]):
+    def __init__(self, config: KeepsightConfig, network: Network) -> None:
+        self.config, self.looker = config, Looker(config, network)
+        distances = config.search_factor * np.hypot(*(self.looker.centres - 0.5).T)
+        self._prior = np.exp(-0.5 * (distances / config.motion_spread) ** 2)
+
+    @property
+    def network(self) -> Network:
+        return self.looker.network
+
+    @network.setter
+    def network(self, network: Network) -> None:
+        self.looker.network = network
+
+    def start(self, frame: Image, box: Box) -> KeepsightState:
+        followed = Box.at(box.centre, max(box.w, MIN_SIDE), max(box.h, MIN_SIDE))
+        templates = self.looker.templates(frame, followed)
+        memory = joined(templates)
+        seen = self.looker.look(frame, followed, memory).best_at(followed)
+        manner = np.divide(followed[2:], seen.box[2:]).clip(1 / MAX_MANNER, MAX_MANNER)
+        return KeepsightState(
+            box=followed.scaled(*1 / manner),
+            manner=manner,
+            shrink=np.divide(box[2:], followed[2:]),
+            templates=templates,
+            memory=memory,
+            first_memory=memory,
+            sighting=Sighting(frame.copy(), followed),
+            result=Result(box, 1.0, True),
+            view=self.looker.view(frame, followed.scaled(*1 / manner)),
+        )
+
+    def step(self, state: KeepsightState, frame: Image) -> Result:
+        config = self.config
+        if np.array_equal(self.looker.view(frame, state.box), state.view):  # a repeated frame holds no news
+            return state.result
+        expected = Box.at(state.box.centre + config.momentum * state.velocity, state.box.w, state.box.h)
+        candidates = self.looker.look(frame, expected, state.memory, state.token)
+        found, visible = self._judge(state, frame, candidates.best(self._prior))
+        state.unchecked += 1
+        if visible and (state.unchecked >= config.update_interval or found.score < config.steady_score):
+            found = self._check(state, frame, found)
+        elif (not visible or state.doubted) and (elsewhere := self._sweep(state, frame, expected)):
+            if not elsewhere.is_at(found.box):
+                state.lost = True
+                if state.doubted:  # the recent templates show the wrong thing
+                    self._learn(state, frame, elsewhere.box, config.recent_templates)
+            found, visible, state.doubted = elsewhere, True, False
+        state.unseen = 0 if visible else state.unseen + 1
+        if not visible and (state.lost or found.score < config.follow_score):
+            return self._wait(state, frame, found)
+
+        self._follow(state, found)
+        state.view = self.looker.view(frame, state.box)
+        state.result = Result(state.reported(found.box), found.score, visible)
+        if visible:
+            state.token = candidates.token
+            state.sweeps = state.sweeps if state.doubted else 0
+        return state.result
+
+    def _judge(self, state: KeepsightState, frame: Image, found: Detection) -> tuple[Detection, bool]:
+        """Whether the best candidate nearby is the target. One that proves to be something else loses its score."""
+        config = self.config
+        if found.score < (config.resume_score if state.unseen > config.patience else config.visible_score):
+            return found, False
+        suspect = state.unseen or (found.score < config.steady_score and not found.is_at(state.box))
+        if suspect and not state.sighting.confirms(self.looker, frame, found):
+            return found._replace(score=0.0), False
+        return found, True
+
+    def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
+        """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
+        config = self.config
+        here = self.looker.look(frame, found.box, state.first_memory).best_at(found.box)
+        state.doubted, state.unchecked = here.score < config.doubt_score, 0
+        weight = config.check_weight * min(1.0, here.score / found.score) ** 2
+        box = Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist())
+        if not state.doubted:
+            self._learn(state, frame, box, 1)
+            if found.score >= config.steady_score:
+                state.sighting = Sighting(frame.copy(), box)
+        return Detection(box, found.score)
+
+    def _learn(self, state: KeepsightState, frame: Image, box: Box, count: int) -> None:
+        """Replace the oldest `count` of the recent templates."""
+        new = self.looker.template(frame, box.scaled(*state.manner), recent=True)
+        state.templates[1:] = [*state.templates[1 + count :], *[new] * count]
+        state.memory = joined(state.templates)
+
+    def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection | None:
+        """Try the next windows: a wider one where the target is expected, then the whole frame, nearest first."""
+        config, wider = self.config, expected.scaled(SWEEP_ZOOM, SWEEP_ZOOM)
+        memory, detections = state.first_memory if state.doubted else state.memory, []
+        for _ in range(config.sweeps if state.lost else 1):
+            place = wider
+            if state.sweeps:
+                window = window_around(wider, config.search_factor)
+                place = Box.at(
+                    sweep_window(window, state.sweeps - 1, frame.shape[1], frame.shape[0]).centre, *wider[2:]
+                )
+            state.sweeps += 1
+            detections.append(self.looker.look(frame, place, memory).best())
+        best = max(detections, key=lambda detection: detection.score)
+        return (
+            best if best.score >= config.recovery_score and state.sighting.confirms(self.looker, frame, best) else None
+        )
+
+    def _wait(self, state: KeepsightState, frame: Image, hint: Detection) -> Result:
+        state.lost, state.velocity = True, 0.8 * state.velocity
+        if hint.score >= self.config.hint_score and state.sighting.is_scene_of(frame):
+            state.box = Box.at(hint.box.centre, state.box.w, state.box.h)
+        return Result(state.reported(state.box), hint.score, False)
+
+    def _follow(self, state: KeepsightState, found: Detection) -> None:
+        motion = np.subtract(found.box.centre, state.box.centre)
+        state.velocity = np.zeros(2) if state.lost else 0.5 * (state.velocity + motion)
+        growth = np.divide(found.box[2:], state.box[2:]) ** (self.config.size_rate * min(1.0, found.score / 0.7))
+        state.box, state.lost = Box.from_centre(*found.box.centre, *(growth * state.box[2:])), False

@@ -1,0 +1,43 @@
+"""Telling a target that has come back from a look-alike that was there all along."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.arrays import Floats, Image
+from keepsight.geometry.boxes import Box, iou
+from keepsight.trackers.ours.looking import Detection, Looker, joined
+
+SAME_PLACE = 0.5  # IoU
+SAME_SCENE = 0.75  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
+MARGIN = 0.05  # of a score; with less between the target and a rival, neither is believed
+COLOUR_LEVELS = 6
+SAMPLED_ROWS = 48
+
+
+class Sighting(NamedTuple):
+    """A whole frame that clearly showed the target, with all that stood beside it."""
+
+    frame: Image
+    box: Box
+
+    def is_scene_of(self, frame: Image) -> bool:
+        return bool(np.sqrt(_colours(frame) * _colours(self.frame)).sum() >= SAME_SCENE)
+
+    def confirms(self, looker: Looker, frame: Image, found: Detection) -> bool:
+        """Track `found` back into this frame. The target leads to the target, and a look-alike to itself."""
+        if not self.is_scene_of(frame):
+            return found.score >= looker.config.cut_score
+        if iou(found.box, self.box) >= SAME_PLACE:
+            return True
+        memory = joined(looker.templates(frame, found.box))
+        target, rival = (looker.look(self.frame, place, memory).best() for place in (self.box, found.box))
+        least = max(looker.config.backward_score, 0 if rival.is_at(self.box) else rival.score + MARGIN)
+        return target.is_at(self.box) and target.score >= least
+
+
+def _colours(frame: Image) -> Floats:
+    """The share of pixels in each bin of colour."""
+    step = max(1, len(frame) // SAMPLED_ROWS)
+    levels = frame[::step, ::step].reshape(-1, 3).astype(int) * COLOUR_LEVELS // 256
+    return np.bincount(levels @ COLOUR_LEVELS ** np.arange(3), minlength=COLOUR_LEVELS**3) / len(levels)
