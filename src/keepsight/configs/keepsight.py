@@ -30,7 +30,7 @@ class KeepsightConfig:
     cut_score: float = tracking_setting(0.72)  # and in another scene
     backward_score: float = tracking_setting(0.35)  # what it needs when tracked back to where it was last seen
     sweeps: int = tracking_setting(2)  # further windows a frame in which a lost target is sought
-    update_interval: int = tracking_setting(8)  # frames between new templates
+    update_interval: int = tracking_setting(12)  # frames between new templates
     steady_score: float = tracking_setting(0.62)  # under it, every frame gives a new template
     doubt_score: float = tracking_setting(0.25)  # if the first template scores a box lower, it is not learnt
     check_weight: float = tracking_setting(0.6)  # the first template's say in a new template's box

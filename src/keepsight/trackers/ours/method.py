@@ -15,14 +15,14 @@ from keepsight.trackers.ours.recognition import Sighting
 from keepsight.trackers.ours.sweep import sweep_window
 
 MAX_MANNER = 1.3  # the largest ratio between a side of the user's box and of the network's that is corrected
+TYPICAL_SCORE = 0.7
 SWEEP_ZOOM = 1.5  # the network still knows a target at this fraction of its usual size
 
 
 @dataclass
 class KeepsightState:
     box: Box  # where the target was last followed, with its size smoothed
-    manner: Floats  # from the sides of the network's boxes to the user's, who may draw tighter or looser
-    shrink: Floats  # from those to the sides that are reported, for a target under `MIN_SIDE`
+    manner: Floats  # from the sides of the network's boxes to the user's, who may draw tighter, or under `MIN_SIDE`
     templates: list[Template]  # the first, then the recent ones
     memory: Template  # all of them, joined
     first_memory: Template  # as it was at the start, when all templates showed the user's box
@@ -38,7 +38,7 @@ class KeepsightState:
     sweeps: int = 0
 
     def reported(self, box: Box) -> Box:
-        return box.scaled(*self.manner * self.shrink)
+        return box.scaled(*self.manner)
 
 
 class Keepsight(Method[KeepsightState]):
@@ -63,8 +63,7 @@ class Keepsight(Method[KeepsightState]):
         manner = np.divide(followed[2:], seen.box[2:]).clip(1 / MAX_MANNER, MAX_MANNER)
         return KeepsightState(
             box=followed.scaled(*1 / manner),
-            manner=manner,
-            shrink=np.divide(box[2:], followed[2:]),
+            manner=manner * np.divide(box[2:], followed[2:]),
             templates=templates,
             memory=memory,
             first_memory=memory,
@@ -87,13 +86,13 @@ class Keepsight(Method[KeepsightState]):
             if not elsewhere.is_at(found.box):
                 state.lost = True
                 if state.doubted:  # the recent templates show the wrong thing
-                    self._learn(state, frame, elsewhere.box, config.recent_templates)
+                    self._learn(state, frame, elsewhere.box, kept=[])
             found, visible, state.doubted = elsewhere, True, False
         state.unseen = 0 if visible else state.unseen + 1
         if not visible and (state.lost or found.score < config.follow_score):
             return self._wait(state, frame, found)
 
-        self._follow(state, found)
+        self._follow(state, found.box, trust=min(1.0, found.score / TYPICAL_SCORE) if visible else 0.0)
         state.view = self.looker.view(frame, state.box)
         state.result = Result(state.reported(found.box), found.score, visible)
         if visible:
@@ -114,20 +113,22 @@ class Keepsight(Method[KeepsightState]):
     def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
         """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
         config = self.config
-        here = self.looker.look(frame, found.box, state.first_memory).best_at(found.box)
+        zoom = max(1.0, state.sighting.box.area / found.box.area) ** 0.5  # or a box that shrinks hides its mistake
+        here = self.looker.look(frame, found.box.scaled(zoom, zoom), state.first_memory).best_at(found.box)
         state.doubted, state.unchecked = here.score < config.doubt_score, 0
         weight = config.check_weight * min(1.0, here.score / found.score) ** 2
         box = Box(*np.average([found.box, here.box], 0, [1 - weight, weight]).tolist())
         if not state.doubted:
-            self._learn(state, frame, box, 1)
-            if found.score >= config.steady_score:
+            steady, recent = found.score >= config.steady_score, state.templates[1:]
+            self._learn(state, frame, box, kept=recent[1:] if steady else recent[:-1])  # a weak frame spares the oldest
+            if steady:
                 state.sighting = Sighting(frame.copy(), box)
         return Detection(box, found.score)
 
-    def _learn(self, state: KeepsightState, frame: Image, box: Box, count: int) -> None:
-        """Replace the oldest `count` of the recent templates."""
-        new = self.looker.template(frame, box.scaled(*state.manner), recent=True)
-        state.templates[1:] = [*state.templates[1 + count :], *[new] * count]
+    def _learn(self, state: KeepsightState, frame: Image, box: Box, kept: list[Template]) -> None:
+        """Make a template of `box`, in place of all the recent ones but `kept`."""
+        new = self.looker.template(frame, box, recent=True)
+        state.templates[1:] = [*kept, *[new] * (self.config.recent_templates - len(kept))]
         state.memory = joined(state.templates)
 
     def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection | None:
@@ -144,18 +145,20 @@ class Keepsight(Method[KeepsightState]):
             state.sweeps += 1
             detections.append(self.looker.look(frame, place, memory).best())
         best = max(detections, key=lambda detection: detection.score)
-        return (
-            best if best.score >= config.recovery_score and state.sighting.confirms(self.looker, frame, best) else None
-        )
+        if best.score < config.recovery_score:
+            return None
+        # In doubt, the sighting may show the wrong thing too.
+        return best if state.doubted or state.sighting.confirms(self.looker, frame, best) else None
 
     def _wait(self, state: KeepsightState, frame: Image, hint: Detection) -> Result:
         state.lost, state.velocity = True, 0.8 * state.velocity
         if hint.score >= self.config.hint_score and state.sighting.is_scene_of(frame):
             state.box = Box.at(hint.box.centre, state.box.w, state.box.h)
-        return Result(state.reported(state.box), hint.score, False)
+        guess = hint.box if hint.score >= self.config.follow_score else state.box
+        return Result(state.reported(guess), hint.score, False)
 
-    def _follow(self, state: KeepsightState, found: Detection) -> None:
-        motion = np.subtract(found.box.centre, state.box.centre)
+    def _follow(self, state: KeepsightState, box: Box, trust: float) -> None:
+        motion = np.subtract(box.centre, state.box.centre)
         state.velocity = np.zeros(2) if state.lost else 0.5 * (state.velocity + motion)
-        growth = np.divide(found.box[2:], state.box[2:]) ** (self.config.size_rate * min(1.0, found.score / 0.7))
-        state.box, state.lost = Box.from_centre(*found.box.centre, *(growth * state.box[2:])), False
+        growth = np.divide(box[2:], state.box[2:]) ** (self.config.size_rate * trust)
+        state.box, state.lost = Box.from_centre(*box.centre, *(growth * state.box[2:])), False
