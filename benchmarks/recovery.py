@@ -5,6 +5,7 @@
 Each track is followed from its first frame for 20 frames, and then disturbed in two ways for 30:
 - spliced: frames of another video are put in, and the frames after them are shifted by a third of their width;
 - covered: the target's box, a fifth larger, is filled from a corner of another video, and all else is unchanged.
+It is also followed undisturbed, to count false alarms.
 """
 
 import itertools
@@ -55,6 +56,14 @@ def covered(tracker, sequence, other):
     return np.mean(reported)
 
 
+def false_alarms(tracker, sequence):
+    """For each frame with an overlap over 0.5, whether it was reported not visible."""
+    frames = iter(sequence.frames.read(range(len(sequence))))
+    tracker.init(next(frames), sequence.boxes[0])
+    results = zip(map(tracker.update, frames), sequence.boxes[1:], strict=True)
+    return [not result.visible for result, truth in results if iou(result.box, truth) > 0.5]
+
+
 @click.command(help=__doc__)
 @click.argument("dataset", type=click.Path(path_type=Path))
 @tracker_option
@@ -72,6 +81,8 @@ def main(dataset, tracker, weights, settings):
     names = "spliced frames not visible", f"found again within {GRACE} frames", "covered frames not visible"
     for name, share in zip(names, np.mean(rows, 0), strict=True):
         click.echo(f"{name}: {share:.1%} ({len(rows)} tracks)")
+    alarms = np.concatenate([false_alarms(follower, sequence) for sequence in sequences])
+    click.echo(f"undisturbed frames with overlap over 0.5 not visible: {alarms.mean():.1%} ({len(alarms)} frames)")
 
 
 if __name__ == "__main__":

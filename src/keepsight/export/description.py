@@ -63,7 +63,7 @@ A template has factor {template_factor} and {template_size} px. The search image
     """Run `template` on each template alone. `coverage` is the share of each cell inside the box, and `recent` is 0 for
 the user's box, else 1. `search` takes that first template and {recent_templates} recent ones, which start as the first
 frame's: join their `coverage` along its last axis, and their outputs along the last but one. Every
-{update_interval} frames, a frame that shows the target replaces the oldest recent one. `carried` is the `token` of
+{update_interval} frames, a frame that scores {steady_score} replaces the oldest recent one. `carried` is the `token` of
 the last frame that showed the target, and zeros at first.""",
     """A cell's score is sigmoid(logits). Its `edges` are the distances, in cells, from its centre to the box's left,
 top, right and bottom. Choose the best cell under a Gaussian around the window's centre, of deviation {motion_spread} *

@@ -35,6 +35,7 @@ class KeepsightState:
     unseen: int = 0  # frames since the target was visible
     lost: bool = False  # nothing is being followed
     doubted: bool = False  # the first template did not recognise what is being followed
+    cut_away: bool = False  # the video shows another scene than the sighting does
     sweeps: int = 0
 
     def reported(self, box: Box) -> Box:
@@ -106,7 +107,7 @@ class Keepsight(Method[KeepsightState]):
         if found.score < (config.resume_score if state.unseen > config.patience else config.visible_score):
             return found, False
         suspect = state.unseen or (found.score < config.steady_score and not found.is_at(state.box))
-        if suspect and not state.sighting.confirms(self.looker, frame, found):
+        if suspect and not state.sighting.confirms(self.looker, frame, found, state.unseen):
             return found._replace(score=0.0), False
         return found, True
 
@@ -148,11 +149,14 @@ class Keepsight(Method[KeepsightState]):
         if best.score < config.recovery_score:
             return None
         # In doubt, the sighting may show the wrong thing too.
-        return best if state.doubted or state.sighting.confirms(self.looker, frame, best) else None
+        return best if state.doubted or state.sighting.confirms(self.looker, frame, best, state.unseen) else None
 
     def _wait(self, state: KeepsightState, frame: Image, hint: Detection) -> Result:
         state.lost, state.velocity = True, 0.8 * state.velocity
-        if hint.score >= self.config.hint_score and state.sighting.is_scene_of(frame):
+        cut_away = not state.sighting.is_scene_of(frame)
+        if cut_away != state.cut_away:  # a new picture is searched from the start
+            state.cut_away, state.sweeps = cut_away, 0
+        if hint.score >= self.config.hint_score and not cut_away:
             state.box = Box.at(hint.box.centre, state.box.w, state.box.h)
         guess = hint.box if hint.score >= self.config.follow_score else state.box
         return Result(state.reported(guess), hint.score, False)

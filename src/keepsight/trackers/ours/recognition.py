@@ -9,8 +9,10 @@ from keepsight.geometry.boxes import Box, iou
 from keepsight.trackers.ours.looking import Detection, Looker, joined
 
 SAME_PLACE = 0.5  # IoU
-SAME_SCENE = 0.75  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
+SAME_SCENE = 0.87  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
 MARGIN = 0.05  # of a score; with less between the target and a rival, neither is believed
+AREA_CHANGE = 2.2  # the factor by which a target's area may differ when it has just been lost
+AREA_CHANGE_RATE = 0.01  # and by which that grows with each frame in which it is not seen
 COLOUR_LEVELS = 6
 SAMPLED_ROWS = 48
 
@@ -24,10 +26,12 @@ class Sighting(NamedTuple):
     def is_scene_of(self, frame: Image) -> bool:
         return bool(np.sqrt(_colours(frame) * _colours(self.frame)).sum() >= SAME_SCENE)
 
-    def confirms(self, looker: Looker, frame: Image, found: Detection) -> bool:
+    def confirms(self, looker: Looker, frame: Image, found: Detection, unseen: int = 0) -> bool:
         """Track `found` back into this frame. The target leads to the target, and a look-alike to itself."""
         if not self.is_scene_of(frame):
             return found.score >= looker.config.cut_score
+        if abs(np.log(found.box.area / self.box.area)) > np.log(AREA_CHANGE) + AREA_CHANGE_RATE * unseen:
+            return False
         if iou(found.box, self.box) >= SAME_PLACE:
             return True
         memory = joined(looker.templates(frame, found.box))
