@@ -86,7 +86,7 @@ class KeepsightModel(Model):
 
     def search(
         self, image: Tensor, carried: Tensor, coverage: Tensor, *memory: Tensor, origin: tuple[int, int] = (0, 0)
-    ) -> tuple[Tensor, ...]:
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Look for the target.
 
         Args:

@@ -9,6 +9,7 @@ from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage, iou
 from keepsight.geometry.windows import sample_window, window_around
 from keepsight.runtime.network import Network
+from keepsight.trackers.decoding import sigmoid
 
 MIN_SIDE = 6.0  # px; a smaller target is followed together with its surroundings
 SAME_OBJECT = 0.3  # IoU
@@ -52,13 +53,13 @@ class Looker:
         window = window_around(around, self.config.search_factor)
         image = sample_window(frame, window, self.config.search_size)
         carried = np.zeros((1, self.config.width), np.float32) if token is None else token
-        logits, edges, carried, *_ = self.network("search", image[None], carried, *memory)
+        logits, edges, carried, _mask = self.network("search", image[None], carried, *memory)
         reach = edges.reshape(-1, 4) / self.config.search_cells
         centres = window[:2] + (self.centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
         limits = frame.shape[1], frame.shape[0]
         sizes = np.maximum(np.minimum((reach[:, :2] + reach[:, 2:]) * window[2:], limits), MIN_SIDE)
         boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
-        return Candidates(boxes, 1 / (1 + np.exp(-logits.ravel().astype(np.float64))), carried)
+        return Candidates(boxes, sigmoid(logits.ravel()), carried)
 
     def view(self, frame: Image, box: Box) -> Image:
         return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)

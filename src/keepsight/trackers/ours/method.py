@@ -62,15 +62,16 @@ class Keepsight(Method[KeepsightState]):
         memory = joined(templates)
         seen = self.looker.look(frame, followed, memory).best_at(followed)
         manner = np.divide(followed[2:], seen.box[2:]).clip(1 / MAX_MANNER, MAX_MANNER)
+        drawn = followed.scaled(*1 / manner)  # as the network would draw it
         return KeepsightState(
-            box=followed.scaled(*1 / manner),
+            box=drawn,
             manner=manner * np.divide(box[2:], followed[2:]),
             templates=templates,
             memory=memory,
             first_memory=memory,
             sighting=Sighting(frame.copy(), followed),
             result=Result(box, 1.0, True),
-            view=self.looker.view(frame, followed.scaled(*1 / manner)),
+            view=self.looker.view(frame, drawn),
         )
 
     def step(self, state: KeepsightState, frame: Image) -> Result:
@@ -136,13 +137,11 @@ class Keepsight(Method[KeepsightState]):
         """Try the next windows: a wider one where the target is expected, then the whole frame, nearest first."""
         config, wider = self.config, expected.scaled(SWEEP_ZOOM, SWEEP_ZOOM)
         memory, detections = state.first_memory if state.doubted else state.memory, []
+        window, (height, width, _) = window_around(wider, config.search_factor), frame.shape
         for _ in range(config.sweeps if state.lost else 1):
             place = wider
             if state.sweeps:
-                window = window_around(wider, config.search_factor)
-                place = Box.at(
-                    sweep_window(window, state.sweeps - 1, frame.shape[1], frame.shape[0]).centre, *wider[2:]
-                )
+                place = Box.at(sweep_window(window, state.sweeps - 1, width, height).centre, wider.w, wider.h)
             state.sweeps += 1
             detections.append(self.looker.look(frame, place, memory).best())
         best = max(detections, key=lambda detection: detection.score)
