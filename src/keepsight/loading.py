@@ -54,7 +54,7 @@ def create(
     entry = find_entry(tracker_for(weights) if name is None else name)
     if entry.extra is not None:
         require_extra(entry.extra, entry.name)
-    if hasattr(entry.config, "segment_with"):  # the method segments for itself
+    if segmenter != "light" and hasattr(entry.config, "segment_with"):  # the default leaves an export's choice alone
         settings = {"segment_with": segmenter} | settings
     build_method = pkgutil.resolve_name(entry.method)
     if entry.model is not None:

@@ -54,7 +54,7 @@ class Contender:
         modules += [] if entry.model is None else [entry.model.partition(":")[0], "keepsight.loading"]
         weights = None if entry.model is None else file_digest(_files(weights_path(entry, self.weights)))
         segmenter = None
-        if self.masks:
+        if self.masks or self.segmenter != "light":  # DWOP-EFO's boxes depend on it too
             modules.append("keepsight.segmentation.choice")
             segmenter = {"name": self.segmenter, "shipped": file_digest(_files(PACKAGE / "weights" / "shipped"))}
         return {
