@@ -1,6 +1,6 @@
 """The default tracker's speed beside what bounds it: decoding, the frame's size and the processor's arithmetic.
 
-python benchmarks/speed.py [command] [size] [peak] [batch] [--weights EXPORT] [--frames N]
+python benchmarks/speed.py [command] [size] [peak] [batch] [pieces] [--weights EXPORT] [--frames N]
 """
 
 import argparse
@@ -24,9 +24,10 @@ from keepsight.benchmarking.stages import timed_frames
 from keepsight.loading import configured, exported_settings, load_model, weights_path
 from keepsight.media.encoding import VideoWriter
 from keepsight.media.frames import Frame
+from keepsight.media.sources import open_source
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.registry import DEFAULT_TRACKER, TRACKERS
-from keepsight.runtime.openvino import OpenvinoNetwork, openvino
+from keepsight.runtime.openvino import openvino
 from keepsight.runtime.processor import thread_limit
 
 ENTRY = TRACKERS[DEFAULT_TRACKER]
@@ -131,25 +132,41 @@ def share_of_peak(weights: Path) -> None:
     )
 
 
-def batching(weights: Path) -> None:
-    from keepsight.models.base import Graph
-    from keepsight.runtime.conversion import convert
+def batching(weights: Path, frames: int = 60) -> None:
+    clip, lender = SyntheticClip(frames, 1280, 720), keepsight.create(weights=weights)
+    first, *later = clip
+    together, alone = ([lender.spawn() for _ in range(TARGETS)] for _ in range(2))
+    for tracker in (*together, *alone):
+        tracker.init(first, clip.box(0))
+    batched, in_turn = iter(later), iter(later)
 
-    model = torch_model(weights)
-    single = model.graphs()["search"]
-    batch = {name: tensor.repeat_interleave(TARGETS, 0) for name, tensor in single.inputs.items()}
-    model.graphs = lambda: {"search": Graph(batch, single.outputs)}
-    with tempfile.TemporaryDirectory() as folder:
-        convert(model, Path(folder), name=ENTRY.name, config=model.config)
-        batched = OpenvinoNetwork(Path(folder))
-        alone = OpenvinoNetwork(weights, batched.description.split()[-1])
-        one, together = median_seconds(
-            partial(alone, "search", *(tensor.numpy() for tensor in single.inputs.values())),
-            partial(batched, "search", *(tensor.numpy() for tensor in batch.values())),
-        )
+    def update_each() -> None:
+        image = next(in_turn)
+        for tracker in alone:
+            tracker.update(image)
+
+    batch, turns = median_seconds(lambda: keepsight.update_all(together, next(batched)), update_each)
     print(
-        f"{batched.description}, {TARGETS} targets: {1e3 * together:.1f} ms as a batch, {1e3 * TARGETS * one:.1f} ms "
-        f"in turn; ratio {together / (TARGETS * one):.2f}"
+        f"{lender.method.network.description}, {TARGETS} targets: {1e3 * batch:.1f} ms a frame as a batch, "
+        f"{1e3 * turns:.1f} ms in turn; ratio {batch / turns:.2f}"
+    )
+
+
+def pieces(weights: Path, rounds: int = 5) -> None:
+    clip, tracker = SyntheticClip(LAP, 3840, 2160), keepsight.create(weights=weights)
+
+    def follow(form: str) -> None:
+        with open_source(video, ahead=True) as frames:
+            for frame in frames:
+                image = getattr(frame, form)
+                tracker.update(image) if frame.index else tracker.init(image, clip.box(0))
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_long_video(clip, video := Path(folder, "large.mp4"), LAP)
+        needed, whole = median_seconds(partial(follow, "pixels"), partial(follow, "image"), rounds=rounds, turn=1)
+    print(
+        f"{LAP} frames of 4K H.264: {needed:.1f} s converting what is needed, {whole:.1f} s converting all; "
+        f"ratio {needed / whole:.2f}"
     )
 
 
@@ -160,7 +177,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=2000, help="For the whole command.")
     arguments = parser.parse_args()
     command = partial(whole_command, frames=arguments.frames)
-    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching}
+    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching, "pieces": pieces}
     print(describe_processor())
     for part in arguments.parts or parts:
         parts[part](weights_path(ENTRY, arguments.weights))

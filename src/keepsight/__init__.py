@@ -3,7 +3,7 @@
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.loading import create
-from keepsight.trackers.base import Result, Tracker
+from keepsight.trackers.base import Result, Tracker, update_all
 from keepsight.tracking.api import FrameResult, track
 
-__all__ = ["Box", "FrameResult", "InputError", "KeepsightError", "Result", "Tracker", "create", "track"]
+__all__ = ["Box", "FrameResult", "InputError", "KeepsightError", "Result", "Tracker", "create", "track", "update_all"]

@@ -11,8 +11,10 @@ import torch
 from safetensors.torch import save_file
 
 import keepsight
+from keepsight.geometry import pictures
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.registry import TRACKERS
+from tests.support.pictures import spoilt_picture
 
 TINY = {
     name: settings
@@ -89,6 +91,28 @@ def test_interleaved_targets_do_not_disturb_each_other(tracker, expected):
         for clip in FRAMES:
             rows[clip].append(row(trackers[clip].update(FRAMES[clip][index])))
     assert rows == expected
+
+
+def test_targets_in_a_batch_get_the_tracks_that_they_get_alone(tracker):
+    def tracks(update):
+        """The last target starts later, so it may hold fewer templates than the others."""
+        starts = {0: [CLIP.box(0), (20, 30, 40, 30)], 2: [(90, 20, 30, 50)]}
+        trackers, rows = [], []
+        for index, frame in enumerate(FRAMES[CLIP]):
+            rows += map(row, update(trackers, frame))
+            for box in starts.get(index, ()):
+                trackers.append(tracker.spawn())
+                trackers[-1].init(frame, box)
+        return np.array(rows)
+
+    alone = tracks(lambda trackers, frame: [each.update(frame) for each in trackers])
+    assert tracks(keepsight.update_all) == pytest.approx(alone, abs=0.01)
+
+
+def test_only_converted_pixels_are_read(tracker, expected, monkeypatch):
+    monkeypatch.setattr(pictures, "TILE", 4)
+    monkeypatch.setattr(pictures, "_WHOLE_FROM", 1)
+    assert run(tracker, CLIP, spoilt_picture) == expected[CLIP]
 
 
 def test_targets_in_threads_do_not_disturb_each_other(tracker, expected):

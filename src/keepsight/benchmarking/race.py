@@ -15,10 +15,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keepsight.arrays import Floats, Image
+from keepsight.arrays import Floats
 from keepsight.benchmarking.machine import peak_memory
 from keepsight.benchmarking.stages import Stages, timed_frames
 from keepsight.errors import InputError
+from keepsight.geometry.pictures import Pixels
 from keepsight.loading import create
 from keepsight.media.sources import open_source
 
@@ -66,11 +67,11 @@ def race(contestants: Sequence[Contestant], source: str, region: Floats, frames:
     return [timing for _, timing in lanes.values()]
 
 
-def images_of(source: str) -> Iterator[Image]:
+def images_of(source: str) -> Iterator[Pixels]:
     with open_source(source) as frames:
         if frames.live:
             raise InputError(f"{frames.name}: a live source cannot give every tracker the same frames; use a file")
-        yield from (frame.image for frame in frames)
+        yield from (frame.pixels for frame in frames)
 
 
 _run: Iterator[Stages]  # in a contestant's process

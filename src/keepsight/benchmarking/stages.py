@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from keepsight.arrays import Array, Image
+from keepsight.arrays import Array
+from keepsight.geometry.pictures import Pixels
 from keepsight.runtime.network import Network
 from keepsight.trackers.base import Tracker
 
@@ -20,7 +21,7 @@ class Stages(NamedTuple):
     whole: float  # with decoding
 
 
-class _TimedNetwork:
+class _TimedNetwork(Network):
     def __init__(self, network: Network, calls: list[tuple[float, float]]) -> None:
         self._network, self.description = network, network.description
         self._calls = calls  # when each began and ended
@@ -32,7 +33,7 @@ class _TimedNetwork:
         return outputs
 
 
-def timed_frames(tracker: Tracker, images: Iterator[Image]) -> Iterator[Stages]:
+def timed_frames(tracker: Tracker, images: Iterator[Pixels]) -> Iterator[Stages]:
     """Decode and track each image in turn, with a tracker that has been started. Its network stays timed."""
     method: Any = tracker.method
     calls: list[tuple[float, float]] = []

@@ -12,6 +12,7 @@ from keepsight.arrays import Array, Floats, Image
 from keepsight.models.keepsight import KeepsightModel
 from keepsight.models.layers.attention import Attend
 from keepsight.models.layers.elimination import Eliminate
+from keepsight.runtime.network import Network
 from keepsight.runtime.pytorch import TorchNetwork
 
 
@@ -31,8 +32,8 @@ class Look:
         return weights
 
 
-class Recorder:
-    """A `Network` that runs another and, while `looks` is a list, adds each search to it."""
+class Recorder(Network):
+    """It runs another network and, while `looks` is a list, adds each search to it."""
 
     def __init__(self, network: TorchNetwork) -> None:
         self._network, self.description = network, network.description

@@ -20,7 +20,7 @@ CALIBRATION_CALLS = 100
 _ANY_SIZE = 2**31  # elements; the quantiser only knows weights that are folded into plain constants
 
 
-class RecordingNetwork:
+class RecordingNetwork(Network):
     """Passes calls on to a network, and keeps an even sample of each graph's inputs, which it does not copy."""
 
     def __init__(self, network: Network) -> None:

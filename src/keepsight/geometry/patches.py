@@ -7,6 +7,7 @@ import numpy as np
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.pictures import Pixels, pixels_in
 
 
 class Patch(NamedTuple):
@@ -42,7 +43,7 @@ def box_at(centre: Floats, w: float, h: float) -> Box:
     return Box.from_centre(centre[0] + 0.5, centre[1] + 0.5, w, h)
 
 
-def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
+def cut_patch(frame: Pixels, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
     """About `side` pixels around `point` (x, y), resized to `size`. A large window is first thinned to every nth pixel.
 
     The `integer` variant is that of the published results; the other is the authors' code since May 2022.
@@ -52,16 +53,22 @@ def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: b
     count = max(2, round(side / stride))
     before, after = ((count - 1) // 2, count // 2) if integer else ((count - 1) / 2, count / 2)
     low, high = middle - before, middle + after + 1
-    pixels = frame[min(phase[1], frame.shape[0] - 1) :: stride, min(phase[0], frame.shape[1] - 1) :: stride]
     columns, rows = (
-        np.arange(int(start), int(stop)).clip(0, length - 1)
-        for start, stop, length in zip(low, high, pixels.shape[1::-1], strict=True)
+        _taken(int(start), int(stop), offset, stride, length)
+        for start, stop, offset, length in zip(low, high, phase, frame.shape[1::-1], strict=True)
     )
-    resized = cv2.resize(_picked(pixels, rows, columns).astype(np.float32), (size, size))
+    resized = cv2.resize(_picked(frame, rows, columns, stride).astype(np.float32), (size, size))
     return Patch(resized, low * stride, high * stride)
 
 
-def _picked(pixels: Image, rows: Array, columns: Array) -> Image:
+def _taken(start: int, stop: int, phase: int, stride: int, length: int) -> Array:
+    """The frame's indices for a range of its thinned pixels, whose first and last stand in for those beyond."""
+    first = min(phase, length - 1)
+    return first + stride * np.arange(start, stop).clip(0, (length - 1 - first) // stride)
+
+
+def _picked(frame: Pixels, rows: Array, columns: Array, stride: int) -> Image:
     """Slicing first keeps the cost from growing with the frame."""
-    inside = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return inside.take(columns - columns[0], 1).take(rows - rows[0], 0)
+    left, top, right, bottom = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    inside = pixels_in(frame, Box.from_xyxy(left, top, right, bottom))[top:bottom:stride, left:right:stride]
+    return inside.take((columns - left) // stride, 1).take((rows - top) // stride, 0)

@@ -48,7 +48,7 @@ class VideoReader:
                 for frame in decoded:
                     check_size(frame.width, frame.height, f"{self.name}: frame {index}")
                     converter.note_orientation(frame)
-                    if index == 0 and converter.transposed:
+                    if index == 0 and converter.orientation.transposed:
                         self.playback = dataclasses.replace(playback, pixel_aspect=1 / playback.pixel_aspect)
                     time, duration = clock.advance(self._stamp(frame), 0 if self._timed_on_arrival else frame.duration)
                     if index >= start:

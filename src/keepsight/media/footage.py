@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from keepsight.errors import InputError
+from keepsight.geometry.pictures import Pixels
 from keepsight.media.containers import url_scheme, without_secrets
 from keepsight.media.frames import Frame
 from keepsight.media.images import list_images, read_image
@@ -35,7 +36,7 @@ class Footage:
             name = without_secrets(str(source)) if url_scheme(str(source)) else source
             raise InputError(f"{name}: no such file or folder; a camera or a stream must be recorded first")
         with open_source(path, fps=fps) as frames:
-            self.height, self.width = next(iter(frames)).image.shape[:2]
+            self.height, self.width = next(iter(frames)).pixels.shape[:2]
             self.playback = frames.playback
         self._images = list_images(path) if path.is_dir() else []
         self._index = None if self._images else index_video(path, self.playback, progress)
@@ -71,14 +72,15 @@ class Footage:
     def frame(self, number: int) -> Frame:
         time = self.time(number)
         if self._index is None:
-            image, duration = read_image(self._images[number]), float(1 / self.playback.rate)
+            pixels: Pixels = read_image(self._images[number])
+            duration = float(1 / self.playback.rate)
         else:
             self._seeker = self._seeker or Seeker(self.path, self._index)
-            image, duration = self._seeker.image(number), float(self._index.durations[number])
-        if image.shape[:2] != (self.height, self.width):
-            change = f"from {self.width}x{self.height} to {image.shape[1]}x{image.shape[0]}"
+            pixels, duration = self._seeker.pixels(number), float(self._index.durations[number])
+        if pixels.shape[:2] != (self.height, self.width):
+            change = f"from {self.width}x{self.height} to {pixels.shape[1]}x{pixels.shape[0]}"
             raise InputError(f"{self.path}: the size changes {change} at frame {number}")
-        return Frame(number, time, image, duration)
+        return Frame(number, time, pixels, duration)
 
     def read(self, numbers: range) -> Generator[Frame, None, None]:
         """The range may run backwards. A video is then decoded forwards in pieces of bounded size."""

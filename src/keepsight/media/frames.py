@@ -7,6 +7,7 @@ from typing import Protocol
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError
+from keepsight.geometry.pictures import Pixels, all_pixels
 
 MAX_FRAME_SIDE = 16384
 DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
@@ -16,8 +17,12 @@ DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
 class Frame:
     index: int  # counted from 0 over all decoded frames, dropped ones included
     time: float  # seconds since frame 0
-    image: Image  # the way up that a player shows it
+    pixels: Pixels  # the way up that a player shows them; a tracker converts only those that it needs
     duration: float = 0.0  # seconds; 0 where unknown
+
+    @property
+    def image(self) -> Image:
+        return all_pixels(self.pixels)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
+from keepsight.runtime.network import Network
 from keepsight.runtime.processor import runs_int8_fast, thread_limit
 from keepsight.runtime.quiet import import_quietly
 from keepsight.weights.exports import Manifest
@@ -14,7 +15,7 @@ onnxruntime.disable_telemetry_events()
 _ERRORS_ONLY = 3
 
 
-class OnnxRuntimeNetwork:
+class OnnxRuntimeNetwork(Network):
     def __init__(self, folder: Path, precision: str | None = None) -> None:
         manifest = Manifest.read(folder)
         precision = precision or (manifest.default_precision if runs_int8_fast() else None) or "float32"

@@ -1,10 +1,13 @@
 """Running an export on OpenVINO, the runtime of the base install."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
+from keepsight.runtime.network import Arrays, Network
 from keepsight.runtime.processor import runs_int8_fast, thread_limit
 from keepsight.runtime.quiet import import_quietly
 from keepsight.weights.exports import Manifest
@@ -12,7 +15,7 @@ from keepsight.weights.exports import Manifest
 openvino = import_quietly("openvino")
 
 
-class OpenvinoNetwork:
+class OpenvinoNetwork(Network):
     """Graphs that see no pixels always run in float32. With int8, what is not quantised is in the fastest float."""
 
     def __init__(self, folder: Path, precision: str | None = None) -> None:
@@ -23,20 +26,67 @@ class OpenvinoNetwork:
         if precision == "bfloat16" and not has_bfloat16:
             raise InputError("this processor has no bfloat16 instructions")
         reduced = manifest.image_graphs if has_bfloat16 and precision != "float32" else []
-        self._requests = {}
-        for graph, path in manifest.graph_files(folder, int8=precision == "int8").items():
-            options = {
-                "INFERENCE_PRECISION_HINT": "bf16" if graph in reduced else "f32",
-                "ENABLE_CPU_PINNING": False,  # pinned threads would stall behind the decoder's, or another process's
-                "INFERENCE_NUM_THREADS": thread_limit() or 0,
-            }
-            try:
-                self._requests[graph] = core.compile_model(path, "CPU", options).create_infer_request()
-            except RuntimeError as error:
-                raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[-1]}") from error
+        self._graphs = {
+            graph: _CompiledGraph(core, path, "bf16" if graph in reduced else "f32")
+            for graph, path in manifest.graph_files(folder, int8=precision == "int8").items()
+        }
         self._lock = threading.Lock()
         self.description = f"openvino cpu {precision}"
 
-    def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
+    def __call__(self, graph: str, *inputs: Array) -> Arrays:
         with self._lock:
-            return self._requests[graph].infer(inputs, share_inputs=True).to_tuple()
+            return self._graphs[graph].run(inputs)
+
+    def batch(self, graph: str, calls: Sequence[Arrays]) -> list[Arrays]:
+        with self._lock:
+            return self._graphs[graph].run_abreast(calls)
+
+
+class _CompiledGraph:
+    """One call gets all the cores. Several get a stream of cores each, so that fewer cores wait for each other.
+
+    That needs no graph with a larger batch axis, and is faster than one.
+    """
+
+    def __init__(self, core: Any, path: Path, precision: str) -> None:
+        self._core = core
+        self._options = {
+            "INFERENCE_PRECISION_HINT": precision,
+            "ENABLE_CPU_PINNING": False,  # pinned threads would stall behind the decoder's, or another process's
+            "INFERENCE_NUM_THREADS": thread_limit() or 0,
+        }
+        try:
+            self._model = core.read_model(path)  # kept for a second compilation, as the file may leave the cache
+            compiled = core.compile_model(self._model, "CPU", self._options)
+        except RuntimeError as error:
+            raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[-1]}") from error
+        self._threads = compiled.get_property("INFERENCE_NUM_THREADS")
+        self._alone = compiled.create_infer_request()
+        self._streams: list[Any] = []  # a request for each
+
+    def run(self, inputs: Arrays) -> Arrays:
+        return tuple(self._alone.infer(inputs, share_inputs=True).to_tuple())
+
+    def run_abreast(self, calls: Sequence[Arrays]) -> list[Arrays]:
+        self._widen(max(count for count in range(1, len(calls) + 1) if self._threads % count == 0))
+        width = len(self._streams) or 1
+        return [
+            outputs for start in range(0, len(calls), width) for outputs in self._wave(calls[start : start + width])
+        ]
+
+    def _widen(self, streams: int) -> None:
+        if streams > max(1, len(self._streams)):
+            options = self._options | {"INFERENCE_NUM_THREADS": self._threads, "NUM_STREAMS": streams}
+            compiled = self._core.compile_model(self._model, "CPU", options)
+            self._streams = [compiled.create_infer_request() for _ in range(streams)]
+
+    def _wave(self, calls: Sequence[Arrays]) -> list[Arrays]:
+        if not self._streams or 2 * len(calls) <= len(self._streams):  # half of the cores would stand idle
+            return [self.run(inputs) for inputs in calls]
+        requests = self._streams[: len(calls)]
+        for request, inputs in zip(requests, calls, strict=True):
+            request.wait()  # after Ctrl-C it may still be running
+            request.start_async(inputs, share_inputs=True)
+        for request in requests:
+            request.wait()
+        return [tuple(request.results.to_tuple()) for request in requests]

@@ -1,14 +1,17 @@
 """Running a model eagerly in PyTorch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.models.base import Model
+from keepsight.runtime.network import Arrays, Network
 
 
-class TorchNetwork:
+class TorchNetwork(Network):
     """Half precisions run under autocast, so the weights, and the results, stay float32."""
 
     def __init__(self, model: Model, device: str = "cpu", precision: str = "float32") -> None:
@@ -23,6 +26,10 @@ class TorchNetwork:
     def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
         tensors = [self._widened(torch.from_numpy(np.array(array)).to(self.device)) for array in inputs]
         return tuple(output.cpu().numpy() for output in self._run(graph, tensors))
+
+    def batch(self, graph: str, calls: Sequence[Arrays]) -> list[Arrays]:
+        outputs = self(graph, *map(np.concatenate, zip(*calls, strict=True)))
+        return [tuple(output[row : row + 1] for output in outputs) for row in range(len(calls))]
 
     def _run(self, graph: str, inputs: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
         reduced = self._compute != self._stored

@@ -1,13 +1,15 @@
 """Running a varying number of templates on graphs of fixed shape."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from keepsight.arrays import Array
-from keepsight.runtime.network import Network
+from keepsight.runtime.network import Arrays, Network
 from keepsight.weights.exports import Manifest
 
 
-class TemplateSlots:
+class TemplateSlots(Network):
     """Fills the unused slots with the first template, and has the graphs ignore them.
 
     Which slots are `absent` travels from `template` to `search` as the last part of the memory.
@@ -24,6 +26,9 @@ class TemplateSlots:
         used = self._slots < images.shape[1]
         absent = (~used)[None].astype(np.float32)
         return *self._network(graph, images[:, self._slots * used], absent), absent
+
+    def batch(self, graph: str, calls: Sequence[Arrays]) -> list[Arrays]:
+        return super().batch(graph, calls) if graph == "template" else self._network.batch(graph, calls)
 
 
 def with_slots(network: Network, manifest: Manifest) -> Network:

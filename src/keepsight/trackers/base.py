@@ -2,8 +2,9 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.pictures import LARGEST_WHOLE, Picture, Pixels, all_pixels
 from keepsight.geometry.polygons import box_corners
 from keepsight.media.frames import check_size
 from keepsight.segmentation.outliner import Outliner
@@ -46,6 +48,10 @@ class Method(ABC, Generic[State]):
     def step(self, state: State, frame: Image) -> Result:
         """Find the target in the next frame, and update `state` in place. Keep no reference to `frame`."""
 
+    def step_all(self, states: Sequence[State], frame: Pixels) -> list[Result]:
+        """`step` for several targets in one frame."""
+        return [self.step(state, all_pixels(frame)) for state in states]
+
 
 class Tracker:
     """Follows one target: call `init` on a first frame, then `update` on each later one.
@@ -61,16 +67,16 @@ class Tracker:
         self._state: State | None = None
         self._frame_shape: tuple[int, ...] = ()
 
-    def init(self, frame: Image, region: ArrayLike) -> Result:
+    def init(self, frame: Pixels, region: ArrayLike) -> Result:
         """Forget any earlier target and follow the one in `region`. Returns this frame's result.
 
         Args:
             region: a box (x, y, w, h), a polygon of eight numbers or of points (n, 2), or a mask of the frame's size.
                 Tracking starts from the upright box around it.
         """
-        frame = self._as_rgb(frame)
+        frame = _as_rgb(frame, self._color)
         box, polygon, mask = checked_start(region, width=frame.shape[1], height=frame.shape[0])
-        self._state, self._frame_shape = self.method.start(frame, box), frame.shape
+        self._state, self._frame_shape = self.method.start(all_pixels(frame), box), frame.shape
         if self.outliner is None:
             return Result(box, 1.0, True)
         if mask is not None:
@@ -81,17 +87,26 @@ class Tracker:
             outline = self.outliner.outline(frame, box)
         return Result(box, 1.0, True, outline.mask, outline.polygon)
 
-    def update(self, frame: Image) -> Result:
+    def update(self, frame: Pixels) -> Result:
         """Find the target in the next frame."""
+        return update_all([self], frame)[0]
+
+    def spawn(self) -> Self:
+        """A tracker for another target that shares this one's weights and settings."""
+        twin = copy.copy(self)
+        twin._state = None
+        return twin
+
+    def _check_next(self, frame: Pixels) -> None:
         if self._state is None:
             raise KeepsightError("call init(frame, box) before update(frame)")
-        frame = self._as_rgb(frame)
         if frame.shape != self._frame_shape:
             (height, width, _), (first_height, first_width, _) = frame.shape, self._frame_shape
             raise InputError(
                 f"this frame is {width}x{height}, but the one given to init was {first_width}x{first_height}"
             )
-        result = self.method.step(self._state, frame)
+
+    def _outlined(self, frame: Pixels, result: Result) -> Result:
         if self.outliner is None:
             return result
         if not result.visible:
@@ -101,21 +116,37 @@ class Tracker:
         outline = self.outliner.outline(frame, result.box)
         return replace(result, mask=outline.mask, polygon=outline.polygon)
 
-    def spawn(self) -> Self:
-        """A tracker for another target that shares this one's weights and settings."""
-        twin = copy.copy(self)
-        twin._state = None
-        return twin
 
-    def _as_rgb(self, frame: Image) -> Image:
-        expected = "a frame must be a uint8 NumPy array of shape (height, width, 3), or grey or with alpha"
-        if not isinstance(frame, np.ndarray):
-            raise InputError(f"{expected}; got {type(frame).__name__}")
-        if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)) or not frame.size:
-            raise InputError(f"{expected}; got {frame.dtype} of shape {frame.shape}")
-        check_size(frame.shape[1], frame.shape[0], "the frame")
-        if frame.shape[2:] in ((), (1,)):
-            return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
-        if self._color == "bgr":
-            return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        return np.ascontiguousarray(frame[..., :3])
+def update_all(trackers: Iterable[Tracker], frame: Pixels) -> list[Result]:
+    """`update` each tracker with the same frame, as a batch. They must all come from one tracker, by `spawn`."""
+    if not (trackers := list(trackers)):
+        return []
+    first = trackers[0]
+    if any((each.method, each._color) != (first.method, first._color) for each in trackers):
+        raise InputError("trackers that are updated together must come from one tracker, by spawn()")
+    if len(set(trackers)) < len(trackers):
+        raise InputError("a tracker is listed twice; spawn() one for each target")
+    frame = _as_rgb(frame, first._color)
+    for tracker in trackers:
+        tracker._check_next(frame)
+    results = first.method.step_all([cast(Any, tracker._state) for tracker in trackers], frame)
+    return [tracker._outlined(frame, result) for tracker, result in zip(trackers, results, strict=True)]
+
+
+def _as_rgb(frame: Pixels, color: Color) -> Pixels:
+    if isinstance(frame, Picture) and color == "rgb":
+        return frame
+    image = all_pixels(frame)
+    expected = "a frame must be a uint8 NumPy array of shape (height, width, 3), or grey or with alpha"
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"{expected}; got {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)) or not image.size:
+        raise InputError(f"{expected}; got {image.dtype} of shape {image.shape}")
+    height, width, channels = (*image.shape, 1)[:3]
+    check_size(width, height, "the frame")
+    if (color, channels) == ("rgb", 3):
+        return np.ascontiguousarray(image)
+    code = cv2.COLOR_GRAY2RGB if channels == 1 else cv2.COLOR_BGR2RGB if color == "bgr" else cv2.COLOR_RGBA2RGB
+    if height * width <= LARGEST_WHOLE:
+        return cv2.cvtColor(image, code)
+    return Picture(height, width, lambda rows, columns: cv2.cvtColor(image[rows, columns], code), borrowed=True)

@@ -18,8 +18,6 @@ class Odtrack(CentreMethod[OdtrackConfig]):
     def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
         return SpreadTemplates(first, self.config.segments, self.config.exact_frames)
 
-    def search(self, state: TemplateState, crop: Crop) -> tuple[Array, ...]:
-        outputs = super().search(state, crop)
+    def carry(self, state: TemplateState, outputs: tuple[Array, ...]) -> None:
         if self.config.carry_token:
             state.carried = outputs[-1:]
-        return outputs

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from keepsight.arrays import Image
 from keepsight.configs.simtrack import SimtrackConfig
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.crops import square_by_area
+from keepsight.geometry.pictures import Pixels
 from keepsight.trackers.template_method import CornerMethod, Crop
 
 
 class Simtrack(CornerMethod[SimtrackConfig]):
-    def cut_template(self, frame: Image, box: Box) -> Crop:
+    def cut_template(self, frame: Pixels, box: Box) -> Crop:
         size = self.config.template_size
         scale = size / square_by_area(box, self.config.template_factor).side
         w, h = box.w * scale, box.h * scale

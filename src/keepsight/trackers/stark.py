@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from keepsight.arrays import Image
 from keepsight.configs.stark import StarkConfig
 from keepsight.geometry.crops import Square, padding_mask
+from keepsight.geometry.pictures import Pixels
 from keepsight.trackers.template_method import CornerMethod, Crop
 from keepsight.trackers.template_policies import GatedTemplate, TemplatePolicy
 
@@ -15,6 +15,6 @@ class Stark(CornerMethod[StarkConfig]):
             return TemplatePolicy(first)
         return GatedTemplate(first, self.config.update_interval, self.config.update_score)
 
-    def cut(self, frame: Image, square: Square, size: int) -> Crop:
+    def cut(self, frame: Pixels, square: Square, size: int) -> Crop:
         padding = padding_mask(frame, square, size)[:: self.config.stride, :: self.config.stride]
         return *super().cut(frame, square, size), (padding & self.config.hide_padding).astype(np.float32)

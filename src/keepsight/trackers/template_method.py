@@ -10,9 +10,11 @@ from keepsight.arrays import Array, Image
 from keepsight.configs.templates import TemplateConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.crops import Square, clip_to_frame, crop_on_black, square_by_area
+from keepsight.geometry.pictures import Pixels
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Method, Result
+from keepsight.trackers.base import Result
 from keepsight.trackers.decoding import Detection, decode_centre, decode_corners
+from keepsight.trackers.network_method import Call, NetworkMethod, Stepping
 from keepsight.trackers.template_policies import TemplatePolicy
 
 Config = TypeVar("Config", bound=TemplateConfig)
@@ -28,7 +30,7 @@ class TemplateState:
     frames: int = 0
 
 
-class TemplateMethod(Method[TemplateState], Generic[Config]):
+class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
     """Runs a `TemplateModel`. A tracker gives `decode`, and overrides the other public steps where it differs."""
 
     def __init__(self, config: Config, network: Network) -> None:
@@ -38,10 +40,12 @@ class TemplateMethod(Method[TemplateState], Generic[Config]):
         policy = self.new_policy(self.cut_template(frame, box))
         return TemplateState(box, policy, self._encode(policy))
 
-    def step(self, state: TemplateState, frame: Image) -> Result:
+    def stepping(self, state: TemplateState, frame: Pixels) -> Stepping:
         square = square_by_area(state.box, self.config.search_factor)
         crop = self.cut(frame, square, self.config.search_size)
-        box, score, _ = self.decode(*(output[0] for output in self.search(state, crop)))
+        outputs = yield Call("search", (*(part[None] for part in crop), *state.carried, *state.memory))
+        self.carry(state, outputs)
+        box, score, _ = self.decode(*(output[0] for output in outputs))
         height, width = frame.shape[:2]
         state.box = clip_to_frame(box.placed_in(square.centred_on(state.box)), width=width, height=height)
         state.frames += 1
@@ -52,14 +56,14 @@ class TemplateMethod(Method[TemplateState], Generic[Config]):
     def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
         return TemplatePolicy(first)
 
-    def cut(self, frame: Image, square: Square, size: int) -> Crop:
+    def cut(self, frame: Pixels, square: Square, size: int) -> Crop:
         return (crop_on_black(frame, square, size),)
 
-    def cut_template(self, frame: Image, box: Box) -> Crop:
+    def cut_template(self, frame: Pixels, box: Box) -> Crop:
         return self.cut(frame, square_by_area(box, self.config.template_factor), self.config.template_size)
 
-    def search(self, state: TemplateState, crop: Crop) -> tuple[Array, ...]:
-        return self.network("search", *(part[None] for part in crop), *state.carried, *state.memory)
+    def carry(self, state: TemplateState, outputs: tuple[Array, ...]) -> None:
+        """Keep what the next search needs of this one's outputs."""
 
     @abstractmethod
     def decode(self, *outputs: Array) -> Detection:

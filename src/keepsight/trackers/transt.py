@@ -9,9 +9,11 @@ from keepsight.arrays import Array, Image
 from keepsight.configs.transt import TranstConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.crops import MIN_SIDE, crop_on_colour, square_by_area, square_by_margin
+from keepsight.geometry.pictures import Pixels
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Method, Result
+from keepsight.trackers.base import Result
 from keepsight.trackers.decoding import Detection, decode_tokens
+from keepsight.trackers.network_method import Call, NetworkMethod, Stepping
 
 
 @dataclass
@@ -21,7 +23,7 @@ class TranstState:
     memory: tuple[Array, ...]
 
 
-class Transt(Method[TranstState]):
+class Transt(NetworkMethod[TranstState]):
     def __init__(self, config: TranstConfig, network: Network) -> None:
         self.config, self.network = config, network
         self._square = square_by_area if config.area_crops else square_by_margin
@@ -33,10 +35,11 @@ class Transt(Method[TranstState]):
         image = crop_on_colour(frame, square, self.config.template_size, colour)
         return TranstState(box, colour, self.network("template", image[None, None]))
 
-    def step(self, state: TranstState, frame: Image) -> Result:
+    def stepping(self, state: TranstState, frame: Pixels) -> Stepping:
         square = self._square(state.box, self.config.search_factor)
         image = crop_on_colour(frame, square, self.config.search_size, state.padding_colour)
-        box, score, _ = self.decode(*(output[0] for output in self.network("search", image[None], *state.memory)))
+        outputs = yield Call("search", (image[None], *state.memory))
+        box, score, _ = self.decode(*(output[0] for output in outputs))
         box = box.placed_in(square.centred_on(state.box))
         limits = frame.shape[1::-1]
         state.box = Box.from_centre(*np.clip(box.centre, 0, limits), *np.minimum(box[2:], limits).clip(MIN_SIDE))

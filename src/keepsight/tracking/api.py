@@ -52,5 +52,5 @@ def track(
     follower = create(tracker, **options)
     with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
         for count, frame in enumerate(frames):
-            result = follower.update(frame.image) if count else follower.init(frame.image, box)
+            result = follower.update(frame.pixels) if count else follower.init(frame.pixels, box)
             yield FrameResult(**vars(result), frame=frame.index, time=frame.time)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from keepsight.formats.track_csv import TrackRow
 from keepsight.media.frames import Frame
-from keepsight.trackers.base import Result, Tracker
+from keepsight.trackers.base import Result, Tracker, update_all
 from keepsight.tracking.targets import Target
 
 
@@ -36,9 +36,9 @@ def follow(frames: Iterable[Frame], targets: Mapping[str, Target], tracker: Trac
         if count == 0:
             yield Step(frame, {label: start_on(each, frame, targets[label]) for label, each in trackers.items()})
         else:
-            yield Step(frame, {label: each.update(frame.image) for label, each in trackers.items()})
+            yield Step(frame, dict(zip(trackers, update_all(trackers.values(), frame.pixels), strict=True)))
 
 
 def start_on(tracker: Tracker, frame: Frame, target: Target) -> Result:
     with target.named_in_refusals():
-        return tracker.init(frame.image, target.region)
+        return tracker.init(frame.pixels, target.region)

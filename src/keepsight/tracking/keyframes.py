@@ -16,7 +16,7 @@ from keepsight.formats.keyframe_text import KeyframeRow
 from keepsight.geometry.polygons import box_corners
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
-from keepsight.trackers.base import Result, Tracker
+from keepsight.trackers.base import Result, Tracker, update_all
 from keepsight.trackers.starts import checked_start
 from keepsight.tracking.following import start_on
 from keepsight.tracking.targets import Target, checked_label
@@ -42,15 +42,6 @@ class Leg:
     @property
     def remaining(self) -> range:
         return self.frames[self.done :]
-
-    def advance(self, frame: Frame, lender: Tracker) -> Result:
-        if self.tracker is None:
-            tracker = lender.spawn()
-            result, self.tracker = start_on(tracker, frame, self.keyframe.target), tracker
-        else:
-            result = self.tracker.update(frame.image)
-        self.done += 1
-        return result
 
 
 @dataclass
@@ -91,13 +82,25 @@ def follow_legs(
         if leg.remaining:
             waiting[leg.remaining[0]].append(leg)
     for frame in frames:
-        results = [(leg, leg.advance(frame, tracker)) for leg in waiting.pop(frame.index, ())]
+        results = _advanced(waiting.pop(frame.index, []), frame, tracker)
         for leg, _ in results:
             if leg.remaining:
                 waiting[leg.remaining[0]].append(leg)
             else:
                 leg.tracker = None  # or memory would grow with the number of keyframes
         yield frame, results
+
+
+def _advanced(legs: list[Leg], frame: Frame, lender: Tracker) -> list[tuple[Leg, Result]]:
+    """Starts come first: one that is refused then leaves every leg where it was."""
+    fresh = {place: lender.spawn() for place, leg in enumerate(legs) if leg.tracker is None}
+    running = {place: leg.tracker for place, leg in enumerate(legs) if leg.tracker is not None}
+    results = {place: start_on(tracker, frame, legs[place].keyframe.target) for place, tracker in fresh.items()}
+    results.update(zip(running, update_all(running.values(), frame.pixels), strict=True))
+    for place, tracker in (fresh | running).items():
+        legs[place].tracker = tracker
+        legs[place].done += 1
+    return [(leg, results[place]) for place, leg in enumerate(legs)]
 
 
 def spans_of(legs: Iterable[Leg]) -> list[range]:

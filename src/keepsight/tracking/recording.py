@@ -92,12 +92,12 @@ def annotated(step: Step) -> Frame:
     image = step.frame.image.copy()
     for place, label, result in step.placed():
         draw_result(image, result, label, target_color(place))
-    return dataclasses.replace(step.frame, image=image)
+    return dataclasses.replace(step.frame, pixels=image)
 
 
 def write_masks(folder: Path, step: Step) -> None:
     """A palette PNG, named after the frame, in which the n-th target has index n and covers earlier ones."""
-    labels = np.zeros(step.frame.image.shape[:2], np.uint8)
+    labels = np.zeros(step.frame.pixels.shape[:2], np.uint8)
     for place, _, result in step.placed():
         if result.mask is not None and result.visible:
             labels[result.mask] = place + 1

@@ -52,7 +52,7 @@ def render(
         if draw:
             results = {entry.row.target: unpacked_result(entry.row, frame) for entry in entries}
             frame = annotated(Step(frame, results, track.labels))
-        yield Step(dataclasses.replace(frame, image=crop.of(frame)) if crop else frame, {})
+        yield Step(dataclasses.replace(frame, pixels=crop.of(frame)) if crop else frame, {})
 
 
 def blur_box(image: Image, box: Box) -> None:

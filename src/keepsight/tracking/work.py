@@ -42,7 +42,7 @@ def packed_row(frame: Frame, label: str, result: Result) -> TrackRow:
 
 
 def unpacked_result(row: TrackRow, frame: Frame) -> Result:
-    mask = None if row.mask is None else row.mask.decode(frame.image.shape[1], frame.image.shape[0])
+    mask = None if row.mask is None else row.mask.decode(frame.pixels.shape[1], frame.pixels.shape[0])
     return Result(row.box, row.score, row.visible, mask, row.polygon)
 
 

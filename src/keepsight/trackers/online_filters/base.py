@@ -13,8 +13,10 @@ from keepsight.arrays import Array, Floats, Image
 from keepsight.configs.online_filters import STRIDE, OnlineFilterConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.patches import Patch, PatchView, box_at, cut_patch, index_centre
+from keepsight.geometry.pictures import Pixels
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Method, Result
+from keepsight.trackers.base import Result
+from keepsight.trackers.network_method import Call, NetworkMethod, Stepping
 from keepsight.trackers.online_filters.first_frame import augmented_patches, with_dropout
 from keepsight.trackers.online_filters.memory import SampleMemory
 from keepsight.trackers.online_filters.peaks import Flag, find_peak
@@ -47,7 +49,7 @@ class OnlineFilterState:
     frames: int = 0
 
 
-class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
+class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
     def __init__(self, config: Config, network: Network) -> None:
         self.config, self.network = config, network
 
@@ -64,12 +66,12 @@ class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
         gains = self.network("modulation", fine, coarse, boxes[:1])
         return OnlineFilterState(box, self._first_learner(np.stack(samples), boxes, rng), gains, rng)
 
-    def step(self, state: OnlineFilterState, frame: Image) -> Result:
+    def stepping(self, state: OnlineFilterState, frame: Pixels) -> Stepping:
         config, learner, size = self.config, state.learner, self.config.search_size
         state.frames += 1
         patch = self._cut(frame, index_centre(state.box), self._nominal_view(state.box).scale, size)
         view = self._view(patch, state.box)
-        fine, coarse, (sample,) = self.network("features", patch.pixels[None])
+        fine, coarse, (sample,) = yield Call("features", (patch.pixels[None],))
         if learner.projection is not None:
             sample = np.tensordot(sample, learner.projection, 1)
         previous = view.to_patch(state.box)
@@ -105,7 +107,7 @@ class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
         box = view.to_frame(found)
         return Box.from_centre(*box.centre, *np.clip(box[2:], 1, 4 * extent.max()))
 
-    def _concluded(self, frame: Image, result: Result) -> tuple[Result, Label]:
+    def _concluded(self, frame: Pixels, result: Result) -> tuple[Result, Label]:
         """The frame's final result, and its label."""
         return result, Label(result.box)
 
@@ -113,7 +115,7 @@ class OnlineFilter(Method[OnlineFilterState], Generic[Config]):
         scale = self.config.search_factor * math.sqrt(box.area) / self.config.search_size
         return PatchView(index_centre(box).round(), scale, self.config.search_size)
 
-    def _cut(self, frame: Image, point: Floats, scale: float, size: int) -> Patch:
+    def _cut(self, frame: Pixels, point: Floats, scale: float, size: int) -> Patch:
         return cut_patch(frame, point, scale * size, size, integer=self.config.patch_variant == "integer")
 
     def _first_memory(self, samples: Floats, boxes: Floats) -> SampleMemory:

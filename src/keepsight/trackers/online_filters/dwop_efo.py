@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from keepsight.arrays import Image
 from keepsight.configs.online_filters import DwopEfoAtomConfig, DwopEfoDimpConfig
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.polygons import polygon_area
 from keepsight.runtime.network import Network
 from keepsight.segmentation.choice import open_outliner
@@ -22,7 +22,7 @@ class _DwopEfo(OnlineFilter[Any]):
         if config.segment_with != "none":
             self.outliner = open_outliner(config.segment_with, config=config.outline)
 
-    def _concluded(self, frame: Image, result: Result) -> tuple[Result, Label]:
+    def _concluded(self, frame: Pixels, result: Result) -> tuple[Result, Label]:
         if self.outliner is None or not result.visible:
             return super()._concluded(frame, result)
         outline, label = self.outliner.outline(frame, result.box), Label(result.box)

@@ -7,8 +7,9 @@ import numpy as np
 from keepsight.arrays import Array, Floats, Image
 from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, cell_coverage, iou
+from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.windows import sample_window, window_around
-from keepsight.runtime.network import Network
+from keepsight.runtime.network import Arrays, Network
 from keepsight.trackers.decoding import sigmoid
 
 MIN_SIDE = 6.0  # px; a smaller target is followed together with its surroundings
@@ -48,12 +49,16 @@ class Looker:
         axis = (np.arange(config.search_cells) + 0.5) / config.search_cells
         self.centres = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)  # of the cells, in fractions of a window
 
-    def look(self, frame: Image, around: Box, memory: Template, token: Floats | None = None) -> Candidates:
+    def look(self, frame: Pixels, around: Box, memory: Template, token: Floats | None = None) -> Candidates:
         """Search the window that suits a target at `around`."""
-        window = window_around(around, self.config.search_factor)
-        image = sample_window(frame, window, self.config.search_size)
-        carried = np.zeros((1, self.config.width), np.float32) if token is None else token
-        logits, edges, carried, _mask = self.network("search", image[None], carried, *memory)
+        return self.candidates(frame, around, self.network("search", *self.search_inputs(frame, around, memory, token)))
+
+    def search_inputs(self, frame: Pixels, around: Box, memory: Template, token: Floats | None) -> Arrays:
+        image = sample_window(frame, window_around(around, self.config.search_factor), self.config.search_size)
+        return image[None], np.zeros((1, self.config.width), np.float32) if token is None else token, *memory
+
+    def candidates(self, frame: Pixels, around: Box, outputs: Arrays) -> Candidates:
+        window, (logits, edges, carried, _mask) = window_around(around, self.config.search_factor), outputs
         reach = edges.reshape(-1, 4) / self.config.search_cells
         centres = window[:2] + (self.centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
         limits = frame.shape[1], frame.shape[0]
@@ -61,16 +66,16 @@ class Looker:
         boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
         return Candidates(boxes, sigmoid(logits.ravel()), carried)
 
-    def view(self, frame: Image, box: Box) -> Image:
+    def view(self, frame: Pixels, box: Box) -> Image:
         return sample_window(frame, window_around(box, self.config.template_factor), self.config.template_size)
 
-    def template(self, frame: Image, box: Box, *, recent: bool) -> Template:
+    def template(self, frame: Pixels, box: Box, *, recent: bool) -> Template:
         relative = box.relative_to(window_around(box, self.config.template_factor))
         coverage = cell_coverage(relative, self.config.template_cells).reshape(1, -1).astype(np.float32)
         image = self.view(frame, box)[None]
         return coverage, *self.network("template", image, coverage, np.full((1, 1), recent, np.float32))
 
-    def templates(self, frame: Image, box: Box) -> list[Template]:
+    def templates(self, frame: Pixels, box: Box) -> list[Template]:
         """A first template and all the recent ones, from one box."""
         recent = self.template(frame, box, recent=True)
         return [self.template(frame, box, recent=False), *[recent] * self.config.recent_templates]

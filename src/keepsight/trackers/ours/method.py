@@ -7,9 +7,11 @@ import numpy as np
 from keepsight.arrays import Floats, Image
 from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.windows import window_around
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Method, Result
+from keepsight.trackers.base import Result
+from keepsight.trackers.network_method import Call, NetworkMethod, Stepping
 from keepsight.trackers.ours.looking import MIN_SIDE, Detection, Looker, Template, joined
 from keepsight.trackers.ours.recognition import Sighting
 from keepsight.trackers.ours.sweep import sweep_window
@@ -42,7 +44,7 @@ class KeepsightState:
         return box.scaled(*self.manner)
 
 
-class Keepsight(Method[KeepsightState]):
+class Keepsight(NetworkMethod[KeepsightState]):
     def __init__(self, config: KeepsightConfig, network: Network) -> None:
         self.config, self.looker = config, Looker(config, network)
         distances = config.search_factor * np.hypot(*(self.looker.centres - 0.5).T)
@@ -74,12 +76,13 @@ class Keepsight(Method[KeepsightState]):
             view=self.looker.view(frame, drawn),
         )
 
-    def step(self, state: KeepsightState, frame: Image) -> Result:
+    def stepping(self, state: KeepsightState, frame: Pixels) -> Stepping:
         config = self.config
         if np.array_equal(self.looker.view(frame, state.box), state.view):  # a repeated frame holds no news
             return state.result
         expected = Box.at(state.box.centre + config.momentum * state.velocity, state.box.w, state.box.h)
-        candidates = self.looker.look(frame, expected, state.memory, state.token)
+        outputs = yield Call("search", self.looker.search_inputs(frame, expected, state.memory, state.token))
+        candidates = self.looker.candidates(frame, expected, outputs)
         found, visible = self._judge(state, frame, candidates.best(self._prior))
         state.unchecked += 1
         if visible and (state.unchecked >= config.update_interval or found.score < config.steady_score):
@@ -102,7 +105,7 @@ class Keepsight(Method[KeepsightState]):
             state.sweeps = state.sweeps if state.doubted else 0
         return state.result
 
-    def _judge(self, state: KeepsightState, frame: Image, found: Detection) -> tuple[Detection, bool]:
+    def _judge(self, state: KeepsightState, frame: Pixels, found: Detection) -> tuple[Detection, bool]:
         """Whether the best candidate nearby is the target. One that proves to be something else loses its score."""
         config = self.config
         if found.score < (config.resume_score if state.unseen > config.patience else config.visible_score):
@@ -112,7 +115,7 @@ class Keepsight(Method[KeepsightState]):
             return found._replace(score=0.0), False
         return found, True
 
-    def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
+    def _check(self, state: KeepsightState, frame: Pixels, found: Detection) -> Detection:
         """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
         config = self.config
         zoom = max(1.0, state.sighting.box.area / found.box.area) ** 0.5  # or a box that shrinks hides its mistake
@@ -127,13 +130,13 @@ class Keepsight(Method[KeepsightState]):
                 state.sighting = Sighting(frame.copy(), box)
         return Detection(box, found.score)
 
-    def _learn(self, state: KeepsightState, frame: Image, box: Box, kept: list[Template]) -> None:
+    def _learn(self, state: KeepsightState, frame: Pixels, box: Box, kept: list[Template]) -> None:
         """Make a template of `box`, in place of all the recent ones but `kept`."""
         new = self.looker.template(frame, box, recent=True)
         state.templates[1:] = [*kept, *[new] * (self.config.recent_templates - len(kept))]
         state.memory = joined(state.templates)
 
-    def _sweep(self, state: KeepsightState, frame: Image, expected: Box) -> Detection | None:
+    def _sweep(self, state: KeepsightState, frame: Pixels, expected: Box) -> Detection | None:
         """Try the next windows: a wider one where the target is expected, then the whole frame, nearest first."""
         config, wider = self.config, expected.scaled(SWEEP_ZOOM, SWEEP_ZOOM)
         memory, detections = state.first_memory if state.doubted else state.memory, []
@@ -150,7 +153,7 @@ class Keepsight(Method[KeepsightState]):
         # In doubt, the sighting may show the wrong thing too.
         return best if state.doubted or state.sighting.confirms(self.looker, frame, best, state.unseen) else None
 
-    def _wait(self, state: KeepsightState, frame: Image, hint: Detection) -> Result:
+    def _wait(self, state: KeepsightState, frame: Pixels, hint: Detection) -> Result:
         state.lost, state.velocity = True, 0.8 * state.velocity
         cut_away = not state.sighting.is_scene_of(frame)
         if cut_away != state.cut_away:  # a new picture is searched from the start

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.arrays import Floats, Image
+from keepsight.arrays import Floats
 from keepsight.geometry.boxes import Box, iou
+from keepsight.geometry.pictures import Pixels, all_pixels
 from keepsight.trackers.ours.looking import Detection, Looker, joined
 
 SAME_PLACE = 0.5  # IoU
@@ -20,13 +21,13 @@ SAMPLED_ROWS = 48
 class Sighting(NamedTuple):
     """A whole frame that clearly showed the target, with all that stood beside it."""
 
-    frame: Image
+    frame: Pixels
     box: Box
 
-    def is_scene_of(self, frame: Image) -> bool:
+    def is_scene_of(self, frame: Pixels) -> bool:
         return bool(np.sqrt(_colours(frame) * _colours(self.frame)).sum() >= SAME_SCENE)
 
-    def confirms(self, looker: Looker, frame: Image, found: Detection, unseen: int = 0) -> bool:
+    def confirms(self, looker: Looker, frame: Pixels, found: Detection, unseen: int = 0) -> bool:
         """Track `found` back into this frame. The target leads to the target, and a look-alike to itself."""
         if not self.is_scene_of(frame):
             return found.score >= looker.config.cut_score
@@ -40,8 +41,8 @@ class Sighting(NamedTuple):
         return target.is_at(self.box) and target.score >= least
 
 
-def _colours(frame: Image) -> Floats:
+def _colours(frame: Pixels) -> Floats:
     """The share of pixels in each bin of colour."""
-    step = max(1, len(frame) // SAMPLED_ROWS)
-    levels = frame[::step, ::step].reshape(-1, 3).astype(int) * COLOUR_LEVELS // 256
+    step = max(1, frame.shape[0] // SAMPLED_ROWS)
+    levels = all_pixels(frame)[::step, ::step].reshape(-1, 3).astype(int) * COLOUR_LEVELS // 256
     return np.bincount(levels @ COLOUR_LEVELS ** np.arange(3), minlength=COLOUR_LEVELS**3) / len(levels)
