@@ -36,11 +36,13 @@ MATRIX_SIDE = 2048
 TARGETS = 4
 
 
-def write_long_video(clip: SyntheticClip, path: Path, frames: int) -> None:
+def write_long_video(clip: SyntheticClip, path: Path, frames: int, growth: int = 1) -> None:
+    """The canvas is `growth` times as wide and as high as the clip, which lies in its top left corner."""
+    margins = (0, (growth - 1) * clip.height), (0, (growth - 1) * clip.width), (0, 0)
     lap = path.with_stem("lap")
     with VideoWriter(lap) as writer:
         for index in range(min(LAP, frames)):
-            writer.write(Frame(index, index / 30, clip.image(min(index, LAP - index))))
+            writer.write(Frame(index, index / 30, np.pad(clip.image(min(index, LAP - index)), margins, "edge")))
     with av.open(path, "w") as video:
         for start in range(0, frames, LAP):
             with av.open(lap) as source:
@@ -153,21 +155,24 @@ def batching(weights: Path, frames: int = 60) -> None:
 
 
 def pieces(weights: Path, rounds: int = 5) -> None:
-    clip, tracker = SyntheticClip(LAP, 3840, 2160), keepsight.create(weights=weights)
+    tracker = keepsight.create(weights=weights)
 
-    def follow(form: str) -> None:
+    def follow(video: Path, box: keepsight.Box, form: str) -> None:
         with open_source(video, ahead=True) as frames:
             for frame in frames:
                 image = getattr(frame, form)
-                tracker.update(image) if frame.index else tracker.init(image, clip.box(0))
+                tracker.update(image) if frame.index else tracker.init(image, box)
 
-    with tempfile.TemporaryDirectory() as folder:
-        write_long_video(clip, video := Path(folder, "large.mp4"), LAP)
-        needed, whole = median_seconds(partial(follow, "pixels"), partial(follow, "image"), rounds=rounds, turn=1)
-    print(
-        f"{LAP} frames of 4K H.264: {needed:.1f} s converting what is needed, {whole:.1f} s converting all; "
-        f"ratio {needed / whole:.2f}"
-    )
+    for growth in (1, 2, 4):
+        clip = SyntheticClip(LAP, 3840 // growth, 2160 // growth)
+        with tempfile.TemporaryDirectory() as folder:
+            write_long_video(clip, video := Path(folder, "large.mp4"), LAP, growth)
+            jobs = (partial(follow, video, clip.box(0), form) for form in ("pixels", "image"))
+            needed, whole = median_seconds(*jobs, rounds=rounds, turn=1)
+        print(
+            f"{LAP} frames of 4K H.264, a target {clip.box(0).w:.0f} px wide: {needed:.1f} s converting what is "
+            f"needed, {whole:.1f} s converting all; ratio {needed / whole:.2f}"
+        )
 
 
 def main() -> None:

@@ -32,6 +32,7 @@ def counted(image, **options):
 @pytest.mark.parametrize("crop", CROPS.values(), ids=CROPS)
 def test_a_crop_of_a_picture_is_that_of_its_array(crop, tile, monkeypatch):
     monkeypatch.setattr(pictures, "TILE", tile)
+    monkeypatch.setattr(pictures, "_WHOLE_FROM", 1)
     rng = np.random.default_rng(1)
     for _ in range(150):
         box = Box.from_centre(*rng.uniform(-60, (560, 360)), *np.exp(rng.uniform(0, 6, 2)))

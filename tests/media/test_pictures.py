@@ -65,7 +65,7 @@ def test_odd_and_interlaced_frames_are_converted_whole(tmp_path, monkeypatch, si
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
-    images = np.zeros((4, 800, 1400, 3), np.uint8) + np.arange(0, 200, 50, np.uint8)[:, None, None, None]
+    images = np.zeros((4, 1200, 1800, 3), np.uint8) + np.arange(0, 200, 50, np.uint8)[:, None, None, None]
     return write_video(tmp_path_factory.mktemp("large") / "a.mp4", images, options={"preset": "ultrafast"})
 
 
@@ -83,7 +83,7 @@ def test_the_decoder_converts_what_was_looked_at_in_the_frame_before(large, monk
         assert len(areas) == 2
         second.pixels.whole()
         next(frames)
-        assert areas[2:] == [800 * 1400] * 2
+        assert areas[2:] == [1200 * 1800] * 2
 
 
 def test_frames_keep_their_pixels_after_the_decoder_has_moved_on_and_closed(large):

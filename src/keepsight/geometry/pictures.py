@@ -10,23 +10,25 @@ import numpy as np
 from keepsight.arrays import Image, Mask
 from keepsight.geometry.boxes import Box
 
-LARGEST_WHOLE = 1280 * 720  # px; up to this size, converting a whole frame costs less than cutting it into pieces
+LARGEST_WHOLE = 1920 * 1088  # px; up to this size, converting a whole frame costs no more than cutting it into pieces
 TILE = 64  # px a side
 _REACH = 2  # px; interpolation reads this far beyond a window
-_WHOLE_FROM = 0.5  # of the tiles; piecing together more costs as much as converting all
+_WHOLE_FROM = 0.25  # of the tiles; piecing together more costs as much as converting all
+
+Convert: TypeAlias = Callable[[slice, slice], Image]  # from rows and columns to that part, as a new RGB array
 
 
 class Picture:
     """A frame in its source's own colours. Its pixels are the same in whatever pieces they are asked for.
 
-    `convert(rows, columns)` gives that part as a new RGB array. What it reads may change later if it is `borrowed`.
+    If it is `borrowed`, what `convert` reads may change later.
     """
 
-    def __init__(self, height: int, width: int, convert: Callable[[slice, slice], Image], *, borrowed: bool = False):
+    def __init__(self, height: int, width: int, convert: Convert, *, borrowed: bool = False) -> None:
         self.shape, self._borrowed = (height, width, 3), borrowed
         self.asked: Mask = np.zeros((-(-height // TILE), -(-width // TILE)), bool)  # the tiles that were looked at
         self._missing = ~self.asked
-        self._convert: Callable[[slice, slice], Image] | None = convert  # None once all is converted
+        self._convert: Convert | None = convert  # None once all is converted
         self._image: Image = np.empty((0, 0, 3), np.uint8)
         self._lock = threading.Lock()  # a tracker and a video writer may ask at once
 
@@ -49,7 +51,7 @@ class Picture:
             (height, width, _), wanted = self.shape, tiles & self._missing
             blocks = cv2.connectedComponentsWithStats(wanted.view(np.uint8))[2][1:, :4]
             if tiles.all() or blocks[:, 2] @ blocks[:, 3] > _WHOLE_FROM * tiles.size:
-                self._image, self._convert = self._convert(slice(0, height), slice(0, width)), None
+                self._image, self._convert = self._all_by(self._convert), None
                 return self._image
             if not self._image.size:
                 self._image = np.empty(self.shape, np.uint8)
@@ -61,10 +63,12 @@ class Picture:
 
     def copy(self) -> "Pixels":
         """The same pixels, safe from later changes to this picture or its source."""
-        (height, width, _), convert = self.shape, self._convert
-        if convert is None:
+        if (convert := self._convert) is None:
             return self._image.copy()
-        return convert(slice(0, height), slice(0, width)) if self._borrowed else Picture(height, width, convert)
+        return self._all_by(convert) if self._borrowed else Picture(*self.shape[:2], convert)
+
+    def _all_by(self, convert: Convert) -> Image:
+        return np.ascontiguousarray(convert(slice(0, self.shape[0]), slice(0, self.shape[1])))
 
 
 Pixels: TypeAlias = Image | Picture

@@ -88,8 +88,7 @@ def _shown_piece(frame: av.VideoFrame, orientation: _Orientation, rows: slice, c
     rows, columns = orientation.stored_span(frame, rows, columns)
     (top, bottom), (left, right) = _with_margin(rows, frame.height), _with_margin(columns, frame.width)
     rgb = _as_rgb(_cropped(frame, left, top, right - left, bottom - top), VideoReformatter())
-    piece = rgb[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-    return np.ascontiguousarray(orientation.shown(piece))
+    return orientation.shown(rgb[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left])
 
 
 def _with_margin(span: slice, length: int) -> tuple[int, int]:

@@ -13,6 +13,7 @@ onnxruntime = import_quietly("onnxruntime")
 onnxruntime.disable_telemetry_events()
 
 _ERRORS_ONLY = 3
+_HARMFUL_OPTIMISERS = ["MatMulAddFusion"]  # what it joins can no longer run in int8, and is slower than float32
 
 
 class OnnxRuntimeNetwork(Network):
@@ -26,7 +27,9 @@ class OnnxRuntimeNetwork(Network):
         self._sessions = {}
         for graph, path in manifest.graph_files(folder, int8=precision == "int8").items():
             try:
-                self._sessions[graph] = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+                self._sessions[graph] = onnxruntime.InferenceSession(
+                    path, options, ["CPUExecutionProvider"], disabled_optimizers=_HARMFUL_OPTIMISERS
+                )
             except Exception as error:  # its errors share no narrower base
                 raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
         self._names = {graph: list(signature["inputs"]) for graph, signature in manifest.graphs.items()}
