@@ -36,3 +36,20 @@ def test_numbers_of_other_types_are_accepted_where_they_lose_nothing():
 def test_a_setting_of_the_wrong_type_is_refused_by_name(name, setting, value, expected):
     with pytest.raises(InputError, match=f"^{setting} must be {expected}"):
         configured(TRACKERS[name], {setting: value})
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "value"),
+    [
+        ("keepsight-s", "sweeps", 0),
+        ("keepsight-s", "visible_score", 40),
+        ("keepsight-s", "motion_spread", 0),
+        ("keepsight-s", "search_factor", -4),
+        ("atom", "projected_width", 0),
+        ("dimp-18", "update_iterations", -1),
+        ("stark-st50", "update_interval", 0),
+    ],
+)
+def test_a_setting_out_of_range_is_refused_by_name(name, setting, value):
+    with pytest.raises(InputError, match=f"^{setting} must be a number (from|of at least) .*; got {value}"):
+        configured(TRACKERS[name], {setting: value})

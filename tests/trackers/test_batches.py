@@ -74,7 +74,8 @@ def started(loaded, frame=FRAMES[0]):
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
-def test_an_export_gives_a_target_the_same_track_whatever_is_tracked_beside_it(runtime):
+def test_an_export_gives_a_target_the_same_track_whatever_is_tracked_beside_it(runtime, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # on one thread, a batch runs in turn
     loaded = keepsight.create(runtime=runtime)
     together, alone = started(loaded), started(loaded)
     for frame in FRAMES[1:]:

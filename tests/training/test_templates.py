@@ -121,6 +121,16 @@ def test_a_samples_box_is_around_the_target(name, squares):
             assert iou(Box.from_xyxy(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1), box) > 0.8
 
 
+@pytest.mark.parametrize(("area_crops", "side"), [(True, 4 * (72 * 10) ** 0.5), (False, (195 * 133) ** 0.5)])
+def test_transt_is_trained_on_the_crops_that_it_tracks_with(area_crops, side):
+    thin = Sighting(partial(square_at, 100), Box(100, 80, 72, 10))
+    sampling = PaperSampling("pair", jitter=(0, 0))
+    library = Library([([Subject([thin] * 2)], 1.0)])
+    task = tiny_task("transt-n4", library, {"area_crops": area_crops}, sampling=sampling)
+    left, _, right, _ = task.draw(np.random.default_rng(0)).boxes[0].tolist()
+    assert 72 / (right - left) == pytest.approx(side, abs=1)
+
+
 @given(st.integers(2, 900), st.integers(1, 50), st.integers(0, 999))
 def test_samplers_keep_their_order_and_their_gap(count, gap, seed):
     def frames(order, templates, searches):

@@ -1,8 +1,9 @@
 """Settings of our own tracker."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class KeepsightConfig:
     motion_spread: float = tracking_setting(0.9)  # deviation of the motion prior, in roots of the target's area
     momentum: float = tracking_setting(0.5)  # the share of its recent motion that the target is expected to repeat
     size_rate: float = tracking_setting(0.6)  # how fast the size of the search window follows the box
+
+    def __post_init__(self) -> None:
+        scores = (field.name for field in fields(self) if field.name.endswith("_score"))
+        require_range(self, 0, 1, *scores, "check_weight", "momentum", "size_rate")
+        require_range(self, 1, 20, "template_factor", "search_factor")
+        require_range(self, 1, math.inf, "sweeps", "update_interval", "recent_templates")
+        require_range(self, 0, math.inf, "patience")
+        require_range(self, 0.1, math.inf, "motion_spread")
 
     @property
     def template_cells(self) -> int:

@@ -1,9 +1,10 @@
 """Settings of the online-filter trackers: ATOM, DiMP, and DWOP-EFO, which is either with a segmenter."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.configs.segmenter import OutlineConfig
 from keepsight.errors import InputError
 
@@ -54,12 +55,10 @@ class OnlineFilterConfig:
             raise InputError(f"memory_size must be above the first frame's {self.first_samples} samples")
         if not all(len(blur) == 2 and min(blur) > 0 for blur in self.blurs):
             raise InputError(f"blurs must be pairs of positive deviations, not {self.blurs}")
-        for name in ("search_factor", "update_interval", "refinement_steps"):
-            if not getattr(self, name) > 0:
-                raise InputError(f"{name} must be positive, not {getattr(self, name)}")
-        for name in ("seed", "dropout_samples", "random_candidates"):
-            if getattr(self, name) < 0:
-                raise InputError(f"{name} cannot be negative")
+        require_range(self, 1, 20, "search_factor")
+        require_range(self, 1, math.inf, "update_interval", "refinement_steps", "max_aspect")
+        require_range(self, 0, math.inf, "seed", "dropout_samples", "random_candidates")
+        require_range(self, 0, 1, "first_frame_floor")
         for name in ("memory_rate", "hard_negative_rate"):
             if not 0 < getattr(self, name) < 1:
                 raise InputError(f"{name} must lie between 0 and 1, not {getattr(self, name)}")
@@ -86,6 +85,12 @@ class AtomConfig(OnlineFilterConfig):
     first_iterations: int = tracking_setting(10)
     update_iterations: int = tracking_setting(5)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range(self, 1, math.inf, "projected_width")
+        require_range(self, 0, math.inf, "first_steps", "first_iterations", "update_iterations")
+        require_range(self, 0.1, math.inf, "label_spread")
+
 
 @dataclass(frozen=True)
 class DimpConfig(OnlineFilterConfig):
@@ -97,6 +102,10 @@ class DimpConfig(OnlineFilterConfig):
     first_iterations: int = tracking_setting(10)
     update_iterations: int = tracking_setting(2)
     hard_negative_iterations: int = tracking_setting(1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range(self, 0, math.inf, "first_iterations", "update_iterations", "hard_negative_iterations")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.configs.templates import VitConfig
 from keepsight.errors import InputError
 
@@ -18,7 +18,7 @@ class OstrackConfig(VitConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_range(0.01, 1, "keep_ratio")
+        require_range(self, 0.01, 1, "keep_ratio")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class OdtrackConfig(OstrackConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_range(1, math.inf, "segments", "exact_frames")
+        require_range(self, 1, math.inf, "segments", "exact_frames")
         if self.attention not in ("concatenated", "separated"):
             raise InputError(f'attention must be "concatenated" or "separated"; got {self.attention!r}')
         if self.dpe and self.attention == "separated":

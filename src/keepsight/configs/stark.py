@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.configs.templates import TwoStreamConfig
 
 
@@ -21,8 +21,8 @@ class StarkConfig(TwoStreamConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_range(1, math.inf, "update_interval")
-        self._require_range(0, 1, "update_score")
+        require_range(self, 1, math.inf, "update_interval")
+        require_range(self, 0, 1, "update_score")
 
     @property
     def template_count(self) -> int:

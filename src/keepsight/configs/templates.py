@@ -1,9 +1,8 @@
 """Settings that the published template trackers share."""
 
-import math
 from dataclasses import dataclass
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.errors import InputError
 
 
@@ -19,9 +18,9 @@ class TemplateConfig:
     frozen_backbone: str | None = None  # a hub name or a file, for weights that hold only what was trained
 
     def __post_init__(self) -> None:
-        self._require_range(1, 20, "template_factor", "search_factor")
-        self._require_range(0, 1, "visible_score")
-        self._require_range(self.stride, 2048, "template_size", "search_size")
+        require_range(self, 1, 20, "template_factor", "search_factor")
+        require_range(self, 0, 1, "visible_score")
+        require_range(self, self.stride, 2048, "template_size", "search_size")
         if self.template_size % self.stride or self.search_size % self.stride:
             raise InputError(f"template_size and search_size must be multiples of {self.stride}")
 
@@ -47,13 +46,6 @@ class TemplateConfig:
     def template_count(self) -> int:
         """How many templates are in use once a video is under way."""
         return 1
-
-    def _require_range(self, low: float, high: float, *names: str) -> None:
-        for name in names:
-            value = getattr(self, name)
-            if not (isinstance(value, int | float) and low <= value <= high):
-                limits = f"of at least {low}" if math.isinf(high) else f"from {low} to {high}"
-                raise InputError(f"{name} must be a number {limits}; got {value!r}")
 
 
 @dataclass(frozen=True)

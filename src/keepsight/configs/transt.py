@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keepsight.configs.fields import tracking_setting
+from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.configs.templates import TwoStreamConfig
 
 
@@ -21,7 +21,7 @@ class TranstConfig(TwoStreamConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_range(0, 1, "window_share")
+        require_range(self, 0, 1, "window_share")
 
     @property
     def stride(self) -> int:

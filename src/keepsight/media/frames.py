@@ -17,7 +17,7 @@ DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
 class Frame:
     index: int  # counted from 0 over all decoded frames, dropped ones included
     time: float  # seconds since frame 0
-    pixels: Pixels  # the way up that a player shows them; a tracker converts only those that it needs
+    pixels: Pixels  # the way up that a player shows them; large frames are converted as they are needed
     duration: float = 0.0  # seconds; 0 where unknown
 
     @property

@@ -134,12 +134,13 @@ def _cut(rng: Generator, specimen: Specimen, config: TemplateConfig, sampling: P
     w, h = box[2:] * np.exp(rng.normal(0, spread, 2))
     shift = reach * rng.uniform(-0.5, 0.5, 2)
     if isinstance(config, TranstConfig):
-        square = square_by_margin(Box.at(box.centre + shift * (w + h) / 2, w, h), factor)
+        square_of = square_by_area if config.area_crops else square_by_margin
+        square = square_of(Box.at(box.centre + shift * (w + h) / 2, w, h), factor)
         image = crop_on_colour(picture, square, size, tuple(map(int, specimen.picture[-1].mean((0, 1)))))
     else:
         square = square_by_area(Box.at(box.centre + shift * math.sqrt(w * h), w, h), factor)
         image = crop_on_black(picture, square, size)
-    box, padding = box.relative_to(Box(*square, square.side)), padding_mask(picture, square, size)
+    box, padding = box.relative_to(square.box), padding_mask(picture, square, size)
     # Two mirrors, one for the sample and one for each crop, amount to one for each crop.
     if rng.random() < sampling.mirror:
         image, box, padding = image[:, ::-1], box._replace(x=1 - box.x - box.w), padding[:, ::-1]
