@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+import keepsight
 from keepsight.errors import InputError
 from keepsight.runtime.choice import choose_runtime, open_model
 from keepsight.runtime.processor import thread_limit
@@ -33,6 +36,12 @@ def test_the_default_runtime_suits_device_and_precision(device, precision, runti
 def test_an_impossible_choice_is_refused(runtime, device, precision, message):
     with pytest.raises(InputError, match=message):
         choose_runtime(runtime, device, precision)
+
+
+@pytest.mark.parametrize(("machine", "precision"), [("x86_64", "int8"), ("aarch64", "float32")])
+def test_the_default_tracker_runs_only_in_a_precision_that_keeps_its_accuracy(monkeypatch, machine, precision):
+    monkeypatch.setattr("keepsight.runtime.processor.platform", SimpleNamespace(machine=lambda: machine))
+    assert keepsight.create().method.network.description == f"openvino cpu {precision}"
 
 
 def test_capture_needs_a_cuda_device():

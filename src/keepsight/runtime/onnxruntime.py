@@ -5,7 +5,7 @@ from pathlib import Path
 from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.runtime.network import Network
-from keepsight.runtime.processor import runs_int8_fast, thread_limit
+from keepsight.runtime.processor import measured_precision, thread_limit
 from keepsight.runtime.quiet import import_quietly
 from keepsight.weights.exports import Manifest
 
@@ -19,7 +19,7 @@ _HARMFUL_OPTIMISERS = ["MatMulAddFusion"]  # what it joins can no longer run in 
 class OnnxRuntimeNetwork(Network):
     def __init__(self, folder: Path, precision: str | None = None) -> None:
         manifest = Manifest.read(folder)
-        precision = precision or (manifest.default_precision if runs_int8_fast() else None) or "float32"
+        precision = precision or measured_precision(manifest) or "float32"
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
         options.intra_op_num_threads = thread_limit() or 0

@@ -8,7 +8,7 @@ from typing import Any
 from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.runtime.network import Arrays, Network
-from keepsight.runtime.processor import runs_int8_fast, thread_limit
+from keepsight.runtime.processor import measured_precision, thread_limit
 from keepsight.runtime.quiet import import_quietly
 from keepsight.weights.exports import Manifest
 
@@ -21,8 +21,7 @@ class OpenvinoNetwork(Network):
     def __init__(self, folder: Path, precision: str | None = None) -> None:
         manifest, core = Manifest.read(folder), openvino.Core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        precision = precision or (manifest.default_precision if runs_int8_fast() else None)
-        precision = precision or ("bfloat16" if has_bfloat16 else "float32")
+        precision = precision or measured_precision(manifest) or ("bfloat16" if has_bfloat16 else "float32")
         if precision == "bfloat16" and not has_bfloat16:
             raise InputError("this processor has no bfloat16 instructions")
         reduced = manifest.image_graphs if has_bfloat16 and precision != "float32" else []

@@ -3,6 +3,8 @@
 import os
 import platform
 
+from keepsight.weights.exports import Manifest
+
 
 def thread_limit() -> int | None:
     """The limit that PyTorch and NumPy obey too."""
@@ -13,3 +15,10 @@ def thread_limit() -> int | None:
 def runs_int8_fast() -> bool:
     """On other processors the runtimes emulate much of it, and its accuracy has not been measured there."""
     return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def measured_precision(manifest: Manifest) -> str | None:
+    """The default for an export that vouches for int8. It vouches for no other reduced precision."""
+    if manifest.default_precision is None:
+        return None
+    return manifest.default_precision if runs_int8_fast() else "float32"
