@@ -284,3 +284,10 @@ def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path, name):
     frames = read_frames(tmp_path / name)
     assert len(frames) == 40
     assert np.diff([frame.time for frame in frames[1:]]) == pytest.approx(0.04)
+
+
+def test_a_title_in_another_encoding_is_no_fault(tmp_path, recwarn):
+    path = write_video(tmp_path / "a.mp4", FRAMES, prepare=lambda s: s.container.metadata.update(title="caf-title"))
+    path.write_bytes(path.read_bytes().replace(b"caf-title", b"caf\xe9title"))
+    assert len(read_frames(path)) == 6
+    assert not recwarn.list

@@ -35,8 +35,8 @@ def write_video(
     """`prepare` may set more on the stream, and `conversion` goes to the change from RGB."""
     with av.open(f"file:{path}", "w", container_format, container_options=container_options) as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = pix_fmt, 1
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
         tick = stream.codec_context.time_base = Fraction(1, 1000 if times_ms else rate)
         prepare(stream)
         for index, image in enumerate(images):

@@ -3,7 +3,9 @@
 import re
 import ssl
 import sys
+import warnings
 from pathlib import Path
+from typing import Any
 
 import av
 import av.device
@@ -18,6 +20,8 @@ TIMEOUT = 10.0  # seconds of silence after which a stream counts as broken
 # Opening decodes a frame or two to learn the format. Past 8K, that must wait until the size has been checked.
 UNCHECKED_PIXELS = 8192 * 4352
 _PROBE = {"max_pixels": str(UNCHECKED_PIXELS)}
+# PyAV 18, the last for Python 3.11, fails on a title that is not UTF-8. PyAV 19 does not, and refuses the argument.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def url_scheme(source: str) -> str | None:
@@ -34,12 +38,12 @@ def open_file(path: Path) -> InputContainer:
     """The name is never read as a protocol or a pattern, and a playlist cannot lead to the network."""
     name, options = f"file:{path}", {"protocol_whitelist": "file", "pattern_type": "none"}
     try:
-        container = av.open(name, "r", options=_PROBE, container_options=options, metadata_errors="replace")
-        if all(stream.codec_context is None or stream.width for stream in container.streams.video):
+        container = _open(name, options)
+        if all(stream.codec_context is None or stream.codec_context.width for stream in container.streams.video):
             return container
         container.close()
         # A frame that was too large to probe leaves the size unknown, so read the headers alone.
-        return av.open(name, "r", options={"skip_frame": "all"}, container_options=options, metadata_errors="replace")
+        return _open(name, options, probe={"skip_frame": "all"})
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except av.FFmpegError as error:
@@ -60,14 +64,7 @@ def open_url(url: str) -> InputContainer:
         options["ca_file"] = authorities
     scheme, rest = url.split("://", 1)
     try:
-        return av.open(
-            f"{scheme.lower()}://{rest}",
-            "r",
-            options=_PROBE,
-            container_options=options,
-            metadata_errors="replace",
-            timeout=TIMEOUT,
-        )
+        return _open(f"{scheme.lower()}://{rest}", options, timeout=TIMEOUT)
     except av.FFmpegError as error:
         # FFmpeg's own message quotes the URL, password and all.
         raise InputError(f"{without_secrets(url)}: cannot open the stream: {reason(error)}") from None
@@ -85,6 +82,14 @@ def open_camera(number: int) -> InputContainer:
         return av.open(f"/dev/video{number}", "r", format="v4l2")
     except av.FFmpegError as error:
         raise InputError(f"camera {number}: cannot open it: {reason(error)}") from error
+
+
+def _open(
+    name: str, options: dict[str, str], probe: dict[str, str] = _PROBE, timeout: float | None = None
+) -> InputContainer:
+    # Which demuxer and protocols will read it is not known beforehand, so there are options for all that may.
+    warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+    return av.open(name, "r", options=probe, container_options=options, timeout=timeout, **_ANY_METADATA)
 
 
 def reason(error: av.FFmpegError) -> str:

@@ -31,12 +31,14 @@ class VideoReader:
         except InputError:
             container.close()
             raise
-        stream.thread_type = "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
-        rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
+        stream.codec_context.thread_type = (
+            "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
+        )
+        rate = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
         # Network cameras often send bare JPEGs, for which FFmpeg would make up 25 frames a second.
         self._timed_on_arrival = live and bool(container.format.flags & av.format.Flags.no_timestamps.value)  # type: ignore[operator]
-        tick = Playback.time_base if self._timed_on_arrival else stream.time_base or 1 / rate
-        self.playback = Playback(rate, tick, stream.sample_aspect_ratio or Fraction(1))
+        tick = Playback.time_base if self._timed_on_arrival else Fraction(stream.time_base or 1 / rate)
+        self.playback = Playback(rate, tick, Fraction(stream.sample_aspect_ratio or 1))
         self.length = None if live else stream.frames or round((container.duration or 0) / av.time_base * rate) or None
 
     def read(self, start: int) -> Generator[Frame, None, None]:
@@ -103,7 +105,7 @@ class VideoReader:
         with suppress(av.FFmpegError):
             for frame in self._stream.decode(None):
                 gap = (frame.pts or 0) - (last.pts or 0) if last else 0
-                if frame.is_corrupt or (self._stream.has_b_frames and gap > 1.5 * step):
+                if frame.is_corrupt or (self._stream.codec_context.has_b_frames and gap > 1.5 * step):
                     return
                 yield frame
                 last = frame
@@ -152,8 +154,9 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
         raise InputError(f"{name}: there is no decoder for its video codec")
-    check_size(stream.width, stream.height, name)
+    width, height = stream.codec_context.width, stream.codec_context.height
+    check_size(width, height, name)
     # The checked size, with room for a codec's padding. A later frame cannot make the decoder allocate more.
-    allowed = max((stream.width + 128) * (stream.height + 128), UNCHECKED_PIXELS)
+    allowed = max((width + 128) * (height + 128), UNCHECKED_PIXELS)
     stream.codec_context.options = {"max_pixels": str(allowed)}
     return stream

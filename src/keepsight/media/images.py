@@ -90,7 +90,8 @@ def _checked_bytes(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
     try:
         with av.open(io.BytesIO(data), "r", container_options={"format_whitelist": _IMAGE_FORMATS}) as container:
-            width, height = container.streams.video[0].width, container.streams.video[0].height
+            codec = container.streams.video[0].codec_context
+            width, height = codec.width, codec.height
     except av.FFmpegError as error:
         raise InputError(f"{path}: not an image, or a damaged one") from error
     if not width:

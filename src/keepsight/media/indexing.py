@@ -95,7 +95,8 @@ def _decode_opening(path: Path) -> tuple[list[int | None], av.VideoFrame | None,
     first = None
     with open_file(path) as container:
         stream = video_stream(container, str(path))
-        plain = container.format.name.startswith(_TIMED_CONTAINERS) and stream.codec.canonical_name in _FRAME_A_PACKET
+        codec = stream.codec_context.codec.canonical_name
+        plain = container.format.name.startswith(_TIMED_CONTAINERS) and codec in _FRAME_A_PACKET
         try:
             for frame in islice(container.decode(stream), _CHECKED_FRAMES):
                 first = first or frame

@@ -54,7 +54,7 @@ class Seeker:
     def _open(self) -> None:
         self._container = open_file(self._path)
         self._stream = video_stream(self._container, str(self._path))
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
 
     def _stop(self) -> None:
         if self._decoded is not None:
@@ -93,7 +93,7 @@ class Seeker:
         # Frames that lean on packets before the start may fail. Later failures are damage, which a checksum would
         # show by itself.
         strict, last = False, UNKNOWN
-        can_skip = self._index.by_stamp and self._stream.codec.canonical_name == "h264"
+        can_skip = self._index.by_stamp and self._stream.codec_context.codec.canonical_name == "h264"
         for packet in chain(islice(self._packets_from(start), len(self._index.packets) - start), [None]):
             if can_skip and packet is not None:
                 is_early = (packet.pts or 0) < self._index.marks[self._wanted]
