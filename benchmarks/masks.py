@@ -21,7 +21,7 @@ from keepsight.datasets.layouts import find_datasets
 from keepsight.datasets.sequence import Sequence
 from keepsight.geometry.masks import mask_iou, polygon_mask
 from keepsight.geometry.polygons import as_polygon, box_corners, polygon_iou
-from keepsight.registry import DEFAULT_TRACKER
+from keepsight.methods.registry import DEFAULT_TRACKER
 from keepsight.segmentation.outliner import Outliner
 
 

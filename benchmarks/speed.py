@@ -18,17 +18,17 @@ import av
 import numpy as np
 
 import keepsight
-from keepsight.benchmarking.machine import describe_processor
-from keepsight.benchmarking.race import images_of
-from keepsight.benchmarking.stages import timed_frames
 from keepsight.loading import configured, exported_settings, load_model, weights_path
 from keepsight.media.encoding import VideoWriter
 from keepsight.media.frames import Frame
 from keepsight.media.sources import open_source
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import DEFAULT_TRACKER, TRACKERS
+from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
 from keepsight.runtime.openvino import openvino
 from keepsight.runtime.processor import thread_limit
+from keepsight.timing.machine import describe_processor
+from keepsight.timing.race import images_of
+from keepsight.timing.stages import timed_frames
 
 ENTRY = TRACKERS[DEFAULT_TRACKER]
 LAP = 200  # frames, there and back, which the long video repeats

@@ -4,7 +4,7 @@ import pytest
 
 import keepsight
 from keepsight import loading
-from keepsight.evaluation.contenders import Contender
+from keepsight.evaluation.specs import TrackerSpec
 
 
 class StoppedError(Exception):
@@ -23,4 +23,4 @@ def test_only_a_chosen_segmenter_overrides_the_settings_of_an_export(monkeypatch
 
 
 def test_results_are_not_shared_between_segmenters():
-    assert Contender("dwop-efo-s", "a").identity != Contender("dwop-efo-s", "a", segmenter="sam2").identity
+    assert TrackerSpec("dwop-efo-s", "a").identity != TrackerSpec("dwop-efo-s", "a", segmenter="sam2").identity

@@ -3,7 +3,8 @@
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.loading import create
-from keepsight.trackers.base import Result, Tracker, update_all
-from keepsight.tracking.api import FrameResult, track
+from keepsight.methods.base import Result
+from keepsight.tracker import Tracker, update_all
+from keepsight.tracks.api import FrameResult, track
 
 __all__ = ["Box", "FrameResult", "InputError", "KeepsightError", "Result", "Tracker", "create", "track", "update_all"]

@@ -11,16 +11,16 @@ from keepsight.configs.checking import typed_settings
 from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
-from keepsight.registry import DEFAULT_TRACKER, TRACKERS, find_entry
-from keepsight.registry.entry import Entry
+from keepsight.methods.entry import Entry
+from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS, find_entry
 from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conversion_key
 from keepsight.runtime.choice import EXPORT_RUNTIMES, choose_runtime, open_export, open_model
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Color, Tracker
+from keepsight.tracker import Color, Tracker
 from keepsight.weights.exports import SHIPPED, Manifest, is_export, weights_file
 
 if TYPE_CHECKING:
-    from keepsight.models.base import Model
+    from keepsight.nn.model import Model
 
 _LOG = logging.getLogger(__name__)
 

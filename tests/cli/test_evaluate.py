@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from keepsight.evaluation.contenders import Contender
+from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.store import Store
-from keepsight.registry import DEFAULT_TRACKER
+from keepsight.methods.registry import DEFAULT_TRACKER
 from tests.support import benchmarks as make
 from tests.support.benchmarks import parsed, refusal, square_boxes, write, write_boxes
 from tests.support.bright import Bright, bright_tracker  # noqa: F401
@@ -157,7 +157,7 @@ def test_changed_settings_truth_or_frames_never_reuse_results(evaluate, data, st
 
 
 def test_weights_count_by_content(tmp_path):
-    first = Contender(DEFAULT_TRACKER, "", write(tmp_path / "a.pt", "one"))
+    first = TrackerSpec(DEFAULT_TRACKER, "", write(tmp_path / "a.pt", "one"))
     assert first.identity["weights_sha256"] == hashlib.sha256(b"one").hexdigest()
     assert replace(first, weights=write(tmp_path / "b.pt", "one")).identity == first.identity
     write(tmp_path / "a.pt", "two")

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from keepsight.formats.track_csv import COLUMNS
-from keepsight.media import pictures
-from keepsight.tracking.drawing import target_color
+from keepsight.tracks.drawing import target_color
 from tests.support.videos import difference, read_frames, write_video
 
 TIMES = [0, 40, 50, 300, 340, 380]
@@ -37,9 +36,7 @@ def test_the_track_is_drawn_on_a_video_of_the_same_size_and_timing(render):
     assert difference(frames[0].image, read_frames("clip.mp4")[0].image) < 2
 
 
-@pytest.mark.parametrize("largest_whole", [pictures.LARGEST_WHOLE, 0], ids=["whole frames", "frames in pieces"])
-def test_blurring_covers_guesses_too_and_refuses_frames_without_a_box(render, monkeypatch, largest_whole):
-    monkeypatch.setattr(pictures, "LARGEST_WHOLE", largest_whole)
+def test_blurring_covers_guesses_too_and_refuses_frames_without_a_box(render):
     outcome = render("--blur")
     assert (outcome.status, "from frame 0" in outcome.err, Path("out.mp4").exists()) == (2, True, False)
     assert render("--blur", "--start", 1).status == 0

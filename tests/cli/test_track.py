@@ -17,7 +17,7 @@ from keepsight.geometry.boxes import iou
 from keepsight.geometry.masks import mask_iou
 from keepsight.media.images import read_mask
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.tracking.drawing import target_color
+from keepsight.tracks.drawing import target_color
 from tests.support.bright import Bright, bright_tracker  # noqa: F401
 from tests.support.videos import packet_spans, read_frames, square_frames, write_video
 

@@ -6,7 +6,7 @@ import pytest
 
 from keepsight.errors import InputError
 from keepsight.loading import configured
-from keepsight.registry import TRACKERS
+from keepsight.methods.registry import TRACKERS
 
 
 @pytest.mark.parametrize("entry", TRACKERS.values(), ids=TRACKERS)

@@ -14,7 +14,7 @@ SERVER = """
 import sys
 from keepsight import create
 from keepsight.evaluation.toolkits import serve_trax
-from keepsight.registry import TRACKERS, Entry
+from keepsight.methods.registry import TRACKERS, Entry
 from tests.support.bright import BrightConfig
 
 TRACKERS["bright"] = Entry("bright", "", BrightConfig(), "tests.support.bright:Bright")

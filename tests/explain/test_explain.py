@@ -10,7 +10,7 @@ from keepsight.explain.explainer import Explainer
 from keepsight.explain.sheets import SIDE, frame_sheet
 from keepsight.explain.views import TARGET, TEMPLATE_CENTRE, TOKEN
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import DEFAULT_TRACKER
+from keepsight.methods.registry import DEFAULT_TRACKER
 from tests.support.tiny_transformers import TINY, tiny_model
 
 CLIP = SyntheticClip(8, 160, 120)

@@ -13,7 +13,7 @@ from keepsight.errors import InputError
 from keepsight.export import folder as export_folder
 from keepsight.export.calibration import dataset_clips
 from keepsight.export.description import describe
-from keepsight.registry import TRACKERS
+from keepsight.methods.registry import TRACKERS
 from keepsight.runtime.processor import runs_int8_fast
 from keepsight.weights.exports import Manifest
 from tests.support.exports import CLIP, FRAMES, tiny_checkpoint, track_of

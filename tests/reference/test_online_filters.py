@@ -8,14 +8,14 @@ import torch
 
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.patches import PatchView, cut_patch, index_centre
-from keepsight.models.atom import channels_first, channels_last
-from keepsight.registry import find_entry
+from keepsight.methods.atom.gauss_newton import filter_step, gaussian_labels, joint_step
+from keepsight.methods.atom.method import Atom, upsampled
+from keepsight.methods.atom.model import channels_first, channels_last
+from keepsight.methods.dimp.method import Dimp
+from keepsight.methods.filters import method as filter_method
+from keepsight.methods.filters.correlation import correlate
+from keepsight.methods.registry import find_entry
 from keepsight.runtime.pytorch import TorchNetwork
-from keepsight.trackers.online_filters import base
-from keepsight.trackers.online_filters.atom import Atom, upsampled
-from keepsight.trackers.online_filters.correlation import correlate
-from keepsight.trackers.online_filters.dimp import Dimp
-from keepsight.trackers.online_filters.gauss_newton import filter_step, gaussian_labels, joint_step
 from keepsight.weights.checkpoints import load_weights
 from tests.support import reference
 
@@ -104,7 +104,12 @@ def test_dimp_forward(shared, dimp, precision):
     boxes = torch.tensor([TARGET, (90.25, 140.5, 60, 58)], dtype=dtype)
 
     def descended(filters, weights, steps):
-        memory = samples[None], base.cell_centres(boxes)[None], torch.ones(1, 2), torch.tensor([weights], dtype=dtype)
+        memory = (
+            samples[None],
+            filter_method.cell_centres(boxes)[None],
+            torch.ones(1, 2),
+            torch.tensor([weights], dtype=dtype),
+        )
         for _ in range(steps):
             filters, loss = dimp.descend(filters, *memory)
             yield filters, loss
@@ -141,8 +146,8 @@ def assert_near(box, row, pixels):
 
 @VARIANTS
 def test_dimp_track(shared, dimp, variant, file, monkeypatch):
-    peaks, find_peak = [], base.find_peak
-    monkeypatch.setattr(base, "find_peak", lambda *arguments: peaks.append(find_peak(*arguments)) or peaks[-1])
+    peaks, find_peak = [], filter_method.find_peak
+    monkeypatch.setattr(filter_method, "find_peak", lambda *arguments: peaks.append(find_peak(*arguments)) or peaks[-1])
     (first, *frames), box = reference.read_clip(shared)
     tracker = method(Dimp, dimp, variant)
     state = tracker.start(first, Box(*box))

@@ -9,7 +9,7 @@ from torch import nn
 
 import keepsight
 from keepsight.errors import InputError
-from keepsight.trackers.base import Tracker
+from keepsight.tracker import Tracker
 from tests.reference.transformer_arrays import FORWARD
 from tests.support import reference
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 
 from keepsight.geometry.boxes import Box, cell_coverage
-from keepsight.models.layers.elimination import restore_cells
-from keepsight.models.layers.roi_pooling import precise_roi_pool
-from keepsight.models.layers.tokens import as_map
-from keepsight.trackers.decoding import decode_centre, decode_corners, sigmoid
+from keepsight.methods.decoding import decode_centre, decode_corners, sigmoid
+from keepsight.nn.layers.elimination import restore_cells
+from keepsight.nn.layers.roi_pooling import precise_roi_pool
+from keepsight.nn.layers.tokens import as_map
 from tests.support.reference import network_input, sample_map, sample_tokens
 from tests.support.taps import tapped
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from keepsight.geometry.masks import mask_box, pixel_span
-from keepsight.registry import TRACKERS
-from keepsight.registry.entry import Entry
-from keepsight.trackers.base import Method, Result
+from keepsight.methods.base import Method, Result
+from keepsight.methods.entry import Entry
+from keepsight.methods.registry import TRACKERS
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import TRACKERS
+from keepsight.methods.registry import TRACKERS
 from tests.support import tiny_online_filters, tiny_transformers
 
 TINY = tiny_transformers.TINY | tiny_online_filters.TINY

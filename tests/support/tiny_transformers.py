@@ -4,7 +4,7 @@ import dataclasses
 
 import torch
 
-from keepsight.registry import TRACKERS
+from keepsight.methods.registry import TRACKERS
 
 _SIZES = {"template_size": 32, "search_size": 64}
 _VIT = _SIZES | {"width": 16, "heads": 2, "depth": 3, "head_width": 16}

@@ -6,9 +6,9 @@ import pytest
 
 import keepsight
 from keepsight.media.synthetic import SyntheticClip
+from keepsight.methods.base import Result
+from keepsight.methods.network_method import MAX_BATCH, Call, NetworkMethod
 from keepsight.runtime.network import Network
-from keepsight.trackers.base import Result
-from keepsight.trackers.network_method import MAX_BATCH, Call, NetworkMethod
 from tests.support.videos import read_frames, write_video
 
 CLIP = SyntheticClip(5)

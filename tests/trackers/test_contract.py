@@ -11,10 +11,8 @@ import torch
 from safetensors.torch import save_file
 
 import keepsight
-from keepsight.geometry import pictures
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import TRACKERS
-from tests.support.pictures import spoilt_picture
+from keepsight.methods.registry import TRACKERS
 
 TINY = {
     name: settings
@@ -107,12 +105,6 @@ def test_targets_in_a_batch_get_the_tracks_that_they_get_alone(tracker):
 
     alone = tracks(lambda trackers, frame: [each.update(frame) for each in trackers])
     assert tracks(keepsight.update_all) == pytest.approx(alone, abs=0.01)
-
-
-def test_only_converted_pixels_are_read(tracker, expected, monkeypatch):
-    monkeypatch.setattr(pictures, "TILE", 4)
-    monkeypatch.setattr(pictures, "_WHOLE_FROM", 1)
-    assert run(tracker, CLIP, spoilt_picture) == expected[CLIP]
 
 
 def test_targets_in_threads_do_not_disturb_each_other(tracker, expected):

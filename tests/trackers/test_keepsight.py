@@ -10,9 +10,9 @@ import keepsight
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import pixel_span
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.trackers.ours.looking import Detection
-from keepsight.trackers.ours.recognition import Sighting
-from keepsight.trackers.ours.sweep import sweep_window
+from keepsight.methods.keepsight.recognition import ReferenceFrame
+from keepsight.methods.keepsight.search import Detection
+from keepsight.methods.keepsight.sweep import sweep_window
 
 CLIP = SyntheticClip(40)
 FRAMES = list(CLIP)
@@ -105,10 +105,10 @@ def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
     twins = np.hstack([FRAMES[0], FRAMES[0]])
     alone = np.hstack([FRAMES[1], FRAMES[1]])
     alone[pixel_span(Box(*CLIP.box(1)), alone.shape)] = 60
-    looker, box = loaded.method.looker, Box(*CLIP.box(0))
+    searcher, box = loaded.method.searcher, Box(*CLIP.box(0))
     twin = Detection(Box(*np.add(CLIP.box(1), (320, 0, 0, 0))), 0.8)
-    assert not Sighting(twins, box).confirms(looker, alone, twin)
-    assert Sighting(np.roll(alone, 320, 1), box).confirms(looker, alone, twin)
+    assert not ReferenceFrame(twins, box).confirms(searcher, alone, twin)
+    assert ReferenceFrame(np.roll(alone, 320, 1), box).confirms(searcher, alone, twin)
 
 
 def test_the_state_does_not_grow(tracker):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from keepsight.configs.ostrack import OdtrackConfig
-from keepsight.trackers.template_policies import BestOfInterval, GatedTemplate, SpreadTemplates
+from keepsight.methods.odtrack.config import OdtrackConfig
+from keepsight.methods.templates.policies import BestOfInterval, GatedTemplate, SpreadTemplates
 
 LONGEST_IN_LASOT = 11_397
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from keepsight.configs.ostrack import OdtrackConfig
-from keepsight.configs.stark import StarkConfig
-from keepsight.configs.transt import TranstConfig
 from keepsight.geometry.boxes import Box
-from keepsight.trackers.base import Tracker
-from keepsight.trackers.decoding import decode_centre, decode_corners
-from keepsight.trackers.odtrack import Odtrack
-from keepsight.trackers.stark import Stark
-from keepsight.trackers.transt import Transt
+from keepsight.methods.decoding import decode_centre, decode_corners
+from keepsight.methods.odtrack.config import OdtrackConfig
+from keepsight.methods.odtrack.method import Odtrack
+from keepsight.methods.stark.config import StarkConfig
+from keepsight.methods.stark.method import Stark
+from keepsight.methods.transt.config import TranstConfig
+from keepsight.methods.transt.method import Transt
+from keepsight.tracker import Tracker
 
 FRAME = np.full((100, 200, 3), (10, 20, 30), np.uint8)
 BOX = (80, 40, 20, 20)

@@ -8,12 +8,12 @@ import torch
 from safetensors.torch import load_file
 
 import keepsight
-from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.datasets import Sequence
 from keepsight.datasets.frames import VideoFrames
 from keepsight.export.folder import write_export
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.models.keepsight import KeepsightModel
+from keepsight.methods.keepsight.config import KeepsightConfig
+from keepsight.methods.keepsight.model import KeepsightModel
 from keepsight.training.finetune import split_footage
 from tests.support.tiny_keepsight import TINY
 

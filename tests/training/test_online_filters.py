@@ -11,13 +11,13 @@ from torch.utils.data import default_collate
 
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box, iou
-from keepsight.models.backbones.resnet import ResNet
-from keepsight.registry import find_entry
+from keepsight.methods.filters.proposals import distance_iou, draw_proposals
+from keepsight.methods.registry import find_entry
+from keepsight.nn.backbones.resnet import ResNet
+from keepsight.training.data.instances import Annotation, Subject
 from keepsight.training.data.library import Library
-from keepsight.training.data.proposals import distance_iou, draw_proposals
-from keepsight.training.data.specimens import Sighting, Subject
 from keepsight.training.recipe import load_recipe
-from keepsight.training.tasks import find_task
+from keepsight.training.task import find_task
 from tests.support.tiny_online_filters import TINY
 
 RECIPES = ["atom", "atom-s", "dimp-18", "dimp-50", "dwop-efo-18", "dwop-efo-50", "dwop-efo-s"]
@@ -31,11 +31,11 @@ def bright_box(left):
 
 @pytest.fixture(scope="module")
 def library():
-    sightings = [
-        Sighting(partial(bright_box, left), Box(left, 40, 20, 30), lambda left=left: bright_box(left)[..., 0] > 200)
+    annotations = [
+        Annotation(partial(bright_box, left), Box(left, 40, 20, 30), lambda left=left: bright_box(left)[..., 0] > 200)
         for left in range(50, 90, 8)
     ]
-    return Library([([Subject(sightings), Subject(sightings[:1])], 1.0)])
+    return Library([([Subject(annotations), Subject(annotations[:1])], 1.0)])
 
 
 def tiny_task(name, library, **model):

@@ -9,16 +9,16 @@ from torch.utils.data import default_collate
 from keepsight.configs.segmenter import SegmenterConfig
 from keepsight.geometry.masks import mask_box, mask_iou
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.models.segmenter import SegmenterModel
+from keepsight.methods.segmenter.crops import MaskSampling
+from keepsight.methods.segmenter.model import SegmenterModel
+from keepsight.methods.segmenter.task import SegmenterSettings, SegmenterTask
 from keepsight.runtime.openvino import OpenvinoNetwork
 from keepsight.runtime.pytorch import TorchNetwork
 from keepsight.segmentation.choice import LIGHT_WEIGHTS
 from keepsight.segmentation.light import LightSegmenter
+from keepsight.training.data.instances import Annotation, Subject
 from keepsight.training.data.library import Library
-from keepsight.training.data.mask_crops import MaskSampling
-from keepsight.training.data.specimens import Sighting, Subject
 from keepsight.training.recipe import load_recipe
-from keepsight.training.tasks.segmenter import SegmenterSettings, SegmenterTask
 from keepsight.weights.exports import WEIGHTS_FILE
 
 CLIP = SyntheticClip(40)
@@ -26,8 +26,8 @@ SMALL = SegmenterConfig(size=64, width=16)
 
 
 def task(read_picture=CLIP.image, **sampling):
-    masked = [Subject([Sighting(partial(read_picture, n), None, partial(CLIP.mask, n))]) for n in (0, 30)]
-    boxed = [Subject([Sighting(partial(read_picture, 9), CLIP.box(9))])]
+    masked = [Subject([Annotation(partial(read_picture, n), None, partial(CLIP.mask, n))]) for n in (0, 30)]
+    boxed = [Subject([Annotation(partial(read_picture, 9), CLIP.box(9))])]
     return SegmenterTask(SegmenterSettings(SMALL, MaskSampling(**sampling)), Library([(masked, 1), (boxed, 1)]))
 
 

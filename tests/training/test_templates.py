@@ -13,16 +13,16 @@ from torch.utils.data import default_collate
 
 import keepsight
 from keepsight.geometry.boxes import Box, iou
-from keepsight.models.backbones.dinov2 import Dinov2
-from keepsight.models.layers.low_rank import LowRankLinear
-from keepsight.models.ostrack import OstrackModel
+from keepsight.methods.ostrack.model import OstrackModel
+from keepsight.methods.templates.clips import PaperSampling, _frames
+from keepsight.methods.templates.initialisation import start_at_priors
+from keepsight.nn.backbones.dinov2 import Dinov2
+from keepsight.nn.layers.low_rank import LowRankLinear
+from keepsight.nn.losses import centre_label, corner_losses, token_losses
+from keepsight.training.data.instances import Annotation, Subject
 from keepsight.training.data.library import Library
-from keepsight.training.data.specimens import Sighting, Subject
-from keepsight.training.data.template_clips import PaperSampling, _frames
-from keepsight.training.head_starts import start_at_priors
-from keepsight.training.objectives.heads import centre_label, corner_losses, token_losses
 from keepsight.training.recipe import load_recipe
-from keepsight.training.tasks import find_task
+from keepsight.training.task import find_task
 from tests.support.tiny_transformers import TINY
 
 FIRST_STAGES = ["ostrack-256", "ostrack-256-dpe", "odtrack-b", "stark-s50", "stark-st50-stage1", "transt-n4"]
@@ -37,8 +37,8 @@ def square_at(left):
 
 @pytest.fixture(scope="module")
 def squares():
-    shown = [Sighting(partial(square_at, left), Box(left, 80, 24, 30)) for left in range(100, 140, 8)]
-    return Library([([Subject(shown, absences=[Sighting(partial(square_at, 0), None)])], 1.0)])
+    shown = [Annotation(partial(square_at, left), Box(left, 80, 24, 30)) for left in range(100, 140, 8)]
+    return Library([([Subject(shown, absences=[Annotation(partial(square_at, 0), None)])], 1.0)])
 
 
 def tiny_task(name, library, model=None, **changes):
@@ -123,7 +123,7 @@ def test_a_samples_box_is_around_the_target(name, squares):
 
 @pytest.mark.parametrize(("area_crops", "side"), [(True, 4 * (72 * 10) ** 0.5), (False, (195 * 133) ** 0.5)])
 def test_transt_is_trained_on_the_crops_that_it_tracks_with(area_crops, side):
-    thin = Sighting(partial(square_at, 100), Box(100, 80, 72, 10))
+    thin = Annotation(partial(square_at, 100), Box(100, 80, 72, 10))
     sampling = PaperSampling("pair", jitter=(0, 0))
     library = Library([([Subject([thin] * 2)], 1.0)])
     task = tiny_task("transt-n4", library, {"area_crops": area_crops}, sampling=sampling)

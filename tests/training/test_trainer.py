@@ -14,17 +14,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch.utils.data import default_collate
 
 import keepsight
-from keepsight.configs.keepsight import KeepsightConfig
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import mask_box
 from keepsight.geometry.windows import window_around
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import TRACKERS
+from keepsight.methods.keepsight.config import KeepsightConfig
+from keepsight.methods.keepsight.task import KeepsightSettings, KeepsightTask
+from keepsight.methods.registry import TRACKERS, recipes
 from keepsight.training import trainer
 from keepsight.training.data.scenes import Scene, Staging
 from keepsight.training.data.sources import read_subjects
-from keepsight.training.recipe import BUILT_IN, load_recipe
-from keepsight.training.tasks.keepsight import KeepsightSettings, KeepsightTask
+from keepsight.training.recipe import load_recipe
 from tests.support import tiny_transformers
 from tests.support.tiny_keepsight import TINY
 
@@ -45,10 +45,10 @@ def trained(data, run, *overrides):
 
 
 def test_every_tracker_with_a_network_has_a_recipe_of_its_name():
-    assert {name for name, entry in TRACKERS.items() if entry.model} <= {file.stem for file in BUILT_IN.iterdir()}
+    assert {name for name, entry in TRACKERS.items() if entry.model} <= recipes().keys()
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in BUILT_IN.glob("*.toml")))
+@pytest.mark.parametrize("name", recipes())
 def test_built_in_recipes_are_valid(name):
     assert load_recipe(name, ["schedule.steps=7"]).schedule.steps == 7
 
@@ -71,7 +71,7 @@ def test_a_wrong_recipe_is_refused_by_name(data, override, named):
 
 def test_frames_without_a_box_are_skipped_and_counted(data, caplog):
     (subject,) = read_subjects(data / "videos")
-    assert len(subject.sightings) == 5
+    assert len(subject.annotations) == 5
     assert "skipped 1 frames" in caplog.text
 
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError, KeepsightError
-from keepsight.tracking import work as work_module
+from keepsight.tracks import work as work_module
 from keepsight.ui import views
 from tests.support.bright import Bright, bright_tracker  # noqa: F401
 from tests.support.scenes import JUMP, LENGTH, lower_box, upper_box

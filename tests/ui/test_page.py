@@ -23,7 +23,7 @@ PATIENCE = 120_000  # milliseconds; only a failing test waits this long
 LABEL = '=<img src=x> & "é"'
 WITH_BRIGHT = """
 from keepsight.cli.main import main
-from keepsight.registry import TRACKERS, Entry
+from keepsight.methods.registry import TRACKERS, Entry
 from tests.support.bright import BrightConfig
 TRACKERS["bright"] = Entry("bright", "", BrightConfig(), "tests.support.bright:Bright")
 main()

@@ -6,8 +6,8 @@ import transformers
 from safetensors.torch import save_file
 
 from keepsight.errors import InputError
-from keepsight.models.backbones.dinov2 import Dinov2
-from keepsight.models.layers.vit_block import encode_alone
+from keepsight.nn.backbones.dinov2 import Dinov2
+from keepsight.nn.layers.vit_block import encode_alone
 from keepsight.weights.backbones import backbone_tensors
 from tests.support.tiny_transformers import tiny_model
 

@@ -5,7 +5,7 @@ import pytest
 import keepsight
 from keepsight.geometry.boxes import iou
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import DEFAULT_TRACKER, TRACKERS
+from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
 from keepsight.weights.exports import SHIPPED
 
 COMPACT = [name for name, entry in TRACKERS.items() if entry.shipped and name != DEFAULT_TRACKER]

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from keepsight.benchmarking.lineup import line_up
-from keepsight.benchmarking.machine import describe_processor
-from keepsight.benchmarking.race import WARM_UP_FRAMES, race
-from keepsight.benchmarking.table import LEGEND, format_table
 from keepsight.errors import InputError
 from keepsight.formats.box_text import parse_region
 from keepsight.media.synthetic import SyntheticClip
+from keepsight.timing.lineup import line_up
+from keepsight.timing.machine import describe_processor
+from keepsight.timing.race import WARM_UP_FRAMES, race
+from keepsight.timing.table import LEGEND, format_table
 
 CLIP_SIZE = 1280, 720
 

@@ -9,8 +9,8 @@ from keepsight.cli.options import overwrite_option
 from keepsight.cli.sources import PATH, fps_option, open_footage, saved_track_options, track_inputs
 from keepsight.errors import InputError
 from keepsight.formats.exports import FORMATS
-from keepsight.tracking.exporting import Export
-from keepsight.tracking.saved import open_track
+from keepsight.tracks.exporting import Export
+from keepsight.tracks.saved import open_track
 
 
 @click.command()

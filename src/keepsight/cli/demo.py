@@ -12,9 +12,9 @@ from keepsight.geometry.boxes import Box, iou
 from keepsight.loading import create
 from keepsight.media.sources import open_source
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.tracking.following import Step, follow
-from keepsight.tracking.recording import Outputs
-from keepsight.tracking.targets import Target
+from keepsight.tracks.following import Step, follow
+from keepsight.tracks.recording import Outputs
+from keepsight.tracks.targets import Target
 
 _LABEL = "ladybird"
 

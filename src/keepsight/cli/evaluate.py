@@ -14,14 +14,14 @@ from keepsight.cli.benchmark_options import PATH, Output, announce_selection, ou
 from keepsight.cli.options import parse_settings
 from keepsight.errors import InputError, KeepsightError
 from keepsight.evaluation.cluster import run_on_ray
-from keepsight.evaluation.contenders import Contender
 from keepsight.evaluation.running import run_trackers
 from keepsight.evaluation.scoring import Results, score_results
 from keepsight.evaluation.selection import Selection
+from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.submissions import TEST_SEQUENCES
 from keepsight.evaluation.summary import VERSION, Summary
 from keepsight.evaluation.workers import run_here, run_in_processes
-from keepsight.registry import DEFAULT_TRACKER
+from keepsight.methods.registry import DEFAULT_TRACKER
 
 _PER_TRACKER = ("tracker", "weights", "set", "label", "runtime", "precision")
 
@@ -78,12 +78,12 @@ def evaluate(
     they come first. Running the same command again resumes it.
     """
     output = Output(as_json, report, figures, overwrite)
-    contenders = _contenders(context, per_tracker)
+    specs = _specs(context, per_tracker)
     selection = announce_selection(dataset, protocol, patterns, names_file, ranges, to_run=True)
     if selection.withheld and (report or figures):
         raise InputError(f"{dataset}: the truth is withheld, so there is nothing to plot or report")
     masks = masks or selection.protocol.needs_masks
-    contenders = [replace(contender, masks=masks, segmenter=segmenter) for contender in contenders]
+    specs = [replace(spec, masks=masks, segmenter=segmenter) for spec in specs]
     named = [name.strip() for name in device.split(",")]
     if len({name.partition(":")[0] for name in named}) > 1:
         raise InputError(f"--device {device}: the devices must be of one kind, or the results would depend on chance")
@@ -94,7 +94,7 @@ def evaluate(
         execute = partial(run_in_processes, devices=devices)
     else:
         execute = partial(run_here, device=devices[0])
-    everyone = run_trackers(selection, contenders, results, devices[0], execute)
+    everyone = run_trackers(selection, specs, results, devices[0], execute)
     if selection.withheld:
         _point_to_results(selection, everyone, as_json)
     else:
@@ -128,7 +128,7 @@ def _point_to_results(selection: Selection, everyone: list[Results], as_json: bo
                 click.echo(f"to pack them for the server, run: {shlex.join(command)}")
 
 
-def _contenders(context: click.Context, values: dict[str, tuple[Any, ...]]) -> list[Contender]:
+def _specs(context: click.Context, values: dict[str, tuple[Any, ...]]) -> list[TrackerSpec]:
     remaining = {name: iter(given) for name, given in values.items()}
     groups: list[dict[str, Any]] = [{"tracker": DEFAULT_TRACKER, "set": {}}]
     for name in context.meta["order"]:
@@ -147,7 +147,7 @@ def _contenders(context: click.Context, values: dict[str, tuple[Any, ...]]) -> l
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise InputError(f"two trackers are both called {repeated[0]}; give them other options, or a --label each")
     return [
-        Contender(
+        TrackerSpec(
             group["tracker"],
             label,
             group["weights"].absolute() if "weights" in group else None,

@@ -14,7 +14,7 @@ from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.destinations import check_destinations
 from keepsight.loading import configured
 from keepsight.media.sources import open_source, source_paths
-from keepsight.registry import find_entry
+from keepsight.methods.registry import find_entry
 
 DEFAULT_LENGTH = 30
 MAX_SHEETS = 500

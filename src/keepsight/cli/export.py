@@ -10,7 +10,7 @@ from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.box_text import parse_region
 from keepsight.loading import weights_path
-from keepsight.registry import find_entry
+from keepsight.methods.registry import find_entry
 
 
 @click.command()

@@ -2,8 +2,8 @@
 
 import click
 
-from keepsight.registry import TRACKERS
-from keepsight.registry.entry import Entry
+from keepsight.methods.entry import Entry
+from keepsight.methods.registry import TRACKERS
 from keepsight.weights.exports import SHIPPED
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from keepsight.loading import tracker_for
-from keepsight.registry import DEFAULT_TRACKER
+from keepsight.methods.registry import DEFAULT_TRACKER
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -10,9 +10,9 @@ from keepsight.cli.options import overwrite_option
 from keepsight.cli.running import record
 from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, saved_track_options, track_inputs
 from keepsight.media.sources import open_source
-from keepsight.tracking.recording import Outputs
-from keepsight.tracking.rendering import check_covered, following_crop, render
-from keepsight.tracking.saved import open_track
+from keepsight.tracks.recording import Outputs
+from keepsight.tracks.rendering import check_covered, following_crop, render
+from keepsight.tracks.saved import open_track
 
 
 def _parse_size(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:

@@ -16,9 +16,9 @@ from tqdm import tqdm
 from keepsight.errors import InputError
 from keepsight.loading import create
 from keepsight.media.frames import Playback
-from keepsight.trackers.base import Tracker
-from keepsight.tracking.following import Step
-from keepsight.tracking.recording import Outputs, Recorder
+from keepsight.tracker import Tracker
+from keepsight.tracks.following import Step
+from keepsight.tracks.recording import Outputs, Recorder
 
 Item = TypeVar("Item")
 

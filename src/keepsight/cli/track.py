@@ -15,11 +15,11 @@ from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.keyframe_text import read_keyframes
 from keepsight.media.images import read_mask
 from keepsight.media.sources import open_source, source_paths
-from keepsight.tracking.following import follow
-from keepsight.tracking.guided import GuidedRun
-from keepsight.tracking.keyframes import Keyframe, gather_guidance
-from keepsight.tracking.recording import Outputs
-from keepsight.tracking.targets import BoxRows, Target, labelled, read_targets
+from keepsight.tracks.following import follow
+from keepsight.tracks.guided import GuidedRun
+from keepsight.tracks.keyframes import Keyframe, gather_guidance
+from keepsight.tracks.recording import Outputs
+from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 
 
 @click.command()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from keepsight.arrays import Array
 from keepsight.datasets import Sequence
 from keepsight.errors import InputError
-from keepsight.trackers.base import Result, Tracker
+from keepsight.methods.base import Result
+from keepsight.tracker import Tracker
 
 
 @dataclass

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from keepsight.evaluation.contenders import Contender
 from keepsight.evaluation.scoring import Results
 from keepsight.evaluation.selection import Selection
+from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.store import Store
 from keepsight.evaluation.workers import Job, Outcomes
 
 
 def run_trackers(
     selection: Selection,
-    contenders: list[Contender],
+    specs: list[TrackerSpec],
     folder: Path,
     device: str,
     execute: Callable[[list[Job]], Outcomes],
@@ -28,27 +28,27 @@ def run_trackers(
         protocol.check(item.sequence)
     everyone = []
     pending = []
-    for contender in contenders:
-        stores = {dataset: Store.open(folder, contender, device, protocol, dataset) for dataset in selection.datasets}
-        results = Results(contender.label, {dataset.name: store.folder for dataset, store in stores.items()})
+    for spec in specs:
+        stores = {dataset: Store.open(folder, spec, device, protocol, dataset) for dataset in selection.datasets}
+        results = Results(spec.label, {dataset.name: store.folder for dataset, store in stores.items()})
         everyone.append(results)
         # The longest go first, so that workers finish together.
         for item in sorted(items, key=lambda item: -len(item.sequence)):
             if not stores[item.dataset].is_done(item.sequence):
-                pending.append((contender, item, stores[item.dataset], results))
-    if reused := len(items) * len(contenders) - len(pending):
+                pending.append((spec, item, stores[item.dataset], results))
+    if reused := len(items) * len(specs) - len(pending):
         tqdm.write(f"reusing {reused} finished run{'s' * (reused != 1)} in {folder}", sys.stderr)
     if not pending:
         return everyone
     for _, item, store, _ in pending:
         store.forget(item.sequence)
-    jobs = [Job(number, contender, protocol, item.sequence) for number, (contender, item, *_) in enumerate(pending)]
+    jobs = [Job(number, spec, protocol, item.sequence) for number, (spec, item, *_) in enumerate(pending)]
     with closing(execute(jobs)) as outcomes:
         for outcome in tqdm(outcomes, total=len(jobs), unit="sequence", disable=None, leave=False):
-            contender, item, store, results = pending[outcome.number]
+            spec, item, store, results = pending[outcome.number]
             if outcome.error is None:
                 store.save(item.sequence, outcome.files, outcome.timing)
             else:
                 results.failures[item.key] = outcome.error
-                tqdm.write(f"{contender.label} failed on {item.key}: {outcome.error}", sys.stderr)
+                tqdm.write(f"{spec.label} failed on {item.key}: {outcome.error}", sys.stderr)
     return everyone

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 from keepsight.datasets import Dataset, Sequence
 from keepsight.errors import InputError
-from keepsight.evaluation.contenders import Contender, digest
 from keepsight.evaluation.protocols import Protocol
 from keepsight.evaluation.protocols.base import Files
+from keepsight.evaluation.specs import TrackerSpec, digest
 
 VERSION = 1
 RUN_FILE = "run.json"
@@ -29,10 +29,10 @@ class Store:
     folder: Path
 
     @classmethod
-    def open(cls, results: Path, contender: Contender, device: str, protocol: Protocol, dataset: Dataset) -> Self:
-        identity = contender.identity | {"device": device.partition(":")[0]}
-        store = cls(dataset_folder(results / f"{contender.name}-{digest(identity)[:10]}" / protocol.name, dataset))
-        weights = contender.weights and str(contender.weights)
+    def open(cls, results: Path, spec: TrackerSpec, device: str, protocol: Protocol, dataset: Dataset) -> Self:
+        identity = spec.identity | {"device": device.partition(":")[0]}
+        store = cls(dataset_folder(results / f"{spec.name}-{digest(identity)[:10]}" / protocol.name, dataset))
+        weights = spec.weights and str(spec.weights)
         facts = {"weights": weights, "protocol": protocol.name, "dataset": str(dataset.root.resolve())}
         _write_json(store.folder / RUN_FILE, {"version": VERSION, **identity, **facts})
         return store

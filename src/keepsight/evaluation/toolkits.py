@@ -13,8 +13,9 @@ from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.regions import RunLengthMask
 from keepsight.loading import create
 from keepsight.media.images import read_image
-from keepsight.registry import DEFAULT_TRACKER
-from keepsight.trackers.base import Result, Tracker
+from keepsight.methods.base import Result
+from keepsight.methods.registry import DEFAULT_TRACKER
+from keepsight.tracker import Tracker
 
 TRAX_REGIONS = ("rectangle", "polygon", "mask")
 

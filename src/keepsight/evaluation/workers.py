@@ -13,17 +13,17 @@ import cv2
 
 from keepsight.datasets import Sequence
 from keepsight.errors import KeepsightError
-from keepsight.evaluation.contenders import Contender
 from keepsight.evaluation.follower import Follower
 from keepsight.evaluation.protocols import Protocol
 from keepsight.evaluation.protocols.base import Files
+from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.store import Timing
-from keepsight.trackers.base import Tracker
+from keepsight.tracker import Tracker
 
 
 class Job(NamedTuple):
     number: int
-    contender: Contender
+    spec: TrackerSpec
     protocol: Protocol
     sequence: Sequence
 
@@ -45,16 +45,16 @@ class Worker:
 
     def __init__(self, device: str) -> None:
         self._device = device
-        self._loaded: tuple[Contender, Tracker] | None = None
+        self._loaded: tuple[TrackerSpec, Tracker] | None = None
 
     def run(self, job: Job) -> Outcome:
-        if self._loaded is None or self._loaded[0] != job.contender:
+        if self._loaded is None or self._loaded[0] != job.spec:
             self._loaded = None
-            self._loaded = job.contender, job.contender.create(self._device)
+            self._loaded = job.spec, job.spec.create(self._device)
             # The job carries the identity under which its results will be filed; a copy works it out afresh.
-            if replace(job.contender).identity["weights_sha256"] != job.contender.identity["weights_sha256"]:
-                raise KeepsightError(f"{job.contender.label}: the weights are not those with which this run began")
-        follower = Follower(self._loaded[1].spawn(), job.contender.masks)
+            if replace(job.spec).identity["weights_sha256"] != job.spec.identity["weights_sha256"]:
+                raise KeepsightError(f"{job.spec.label}: the weights are not those with which this run began")
+        follower = Follower(self._loaded[1].spawn(), job.spec.masks)
         try:
             files, problem = job.protocol.run(follower, job.sequence), None
         except Exception as error:

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Floats, Image
 from keepsight.errors import InputError
 from keepsight.explain.recording import Look, Recorder
-from keepsight.explain.views import VIEWS, Point, Views
+from keepsight.explain.views import Point, Views
 from keepsight.loading import create
-from keepsight.registry import find_entry
-from keepsight.trackers.base import Result
-from keepsight.trackers.decoding import sigmoid
-from keepsight.trackers.ours.method import Keepsight
+from keepsight.methods.base import Result
+from keepsight.methods.decoding import sigmoid
+from keepsight.methods.keepsight.method import Keepsight
+from keepsight.methods.registry import find_entry
 
 
 class Explanation(NamedTuple):
@@ -29,9 +29,9 @@ class Explainer:
     """Tracks as `keepsight.create(name, **options)` does in PyTorch float32. `explain` stands in for an `update`."""
 
     def __init__(self, name: str, **options: Any) -> None:
-        model = find_entry(name).model
-        if model is None or pkgutil.resolve_name(model) not in VIEWS:
+        if (views := find_entry(name).views) is None:
             raise InputError(f"{name} has no attention to draw; choose a transformer tracker")
+        self._views = pkgutil.resolve_name(views)
         self._tracker = create(name, runtime="torch", precision="float32", **options)
         self._method = cast(Any, self._tracker.method)
         self._model = self._method.network.model
@@ -49,12 +49,12 @@ class Explainer:
             result = self.update(frame)
             if not looks:  # our own tracker answers a repeated frame without looking
                 state = cast(Any, self._tracker)._state
-                self._method.looker.look(frame, state.box, state.memory, state.token)
+                self._method.searcher.search(frame, state.box, state.memory, state.token)
         finally:
             self._recorder.looks = None
         look = looks[0]  # later ones check it, or search elsewhere
         score_map, target = self._located(look)
-        views = VIEWS[type(self._model)](self._model, look, target)
+        views = self._views(self._model, look, target)
         return Explanation(result, look.image, look.templates, score_map, views)
 
     def _located(self, look: Look) -> tuple[Floats, Point]:

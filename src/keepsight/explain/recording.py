@@ -9,9 +9,9 @@ from cachetools import LRUCache
 from torch import nn
 
 from keepsight.arrays import Array, Floats, Image
-from keepsight.models.keepsight import KeepsightModel
-from keepsight.models.layers.attention import Attend
-from keepsight.models.layers.elimination import Eliminate
+from keepsight.methods.keepsight.model import KeepsightModel
+from keepsight.nn.layers.attention import Attend
+from keepsight.nn.layers.elimination import Eliminate
 from keepsight.runtime.network import Network
 from keepsight.runtime.pytorch import TorchNetwork
 

@@ -9,7 +9,7 @@ import numpy as np
 from keepsight.arrays import Floats, Image
 from keepsight.explain.explainer import Explanation
 from keepsight.explain.views import TOKEN, Panel
-from keepsight.tracking.drawing import draw_result, target_color
+from keepsight.tracks.drawing import draw_result, target_color
 
 SIDE = 192  # px, of a search image
 COLUMNS = 6

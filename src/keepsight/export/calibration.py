@@ -12,12 +12,12 @@ from keepsight.arrays import Floats, Image
 from keepsight.datasets import find_datasets
 from keepsight.errors import InputError
 from keepsight.export.int8 import RecordingNetwork, quantise_graph
+from keepsight.geometry.starts import checked_start
 from keepsight.media.sources import open_source
-from keepsight.registry.entry import Entry
+from keepsight.methods.entry import Entry
 from keepsight.runtime.openvino import OpenvinoNetwork
 from keepsight.runtime.slots import with_slots
-from keepsight.trackers.base import Tracker
-from keepsight.trackers.starts import checked_start
+from keepsight.tracker import Tracker
 from keepsight.weights.exports import Manifest
 
 MIN_CLIP_FRAMES = 3  # tracked in each sequence of a dataset

@@ -4,7 +4,7 @@ import dataclasses
 import textwrap
 from typing import Any
 
-from keepsight.registry.entry import Entry
+from keepsight.methods.entry import Entry
 from keepsight.weights.exports import Manifest
 
 _FILES = """Run it with `keepsight track VIDEO --box X,Y,W,H --weights THIS_FOLDER`, or with any ONNX runtime as
@@ -84,20 +84,20 @@ the mean of the best candidates after {refinement_steps} steps of gradient ascen
 
 # By the module of the tracker's method.
 _STEPS = {
-    "ours": _OURS,
-    "template_method": (_SQUARES, _MEMORY, _CENTRE, _PLACING),
+    "keepsight": _OURS,
+    "templates": (_SQUARES, _MEMORY, _CENTRE, _PLACING),
     "odtrack": (_SQUARES, _MEMORY, f"{_SLOTS} {_ODTRACK}", _CENTRE, _PLACING),
     "stark": (_SQUARES, _MEMORY, _STARK, _CORNERS, _PLACING),
     "mixformer": (_SQUARES, _MEMORY, f"{_SLOTS} {_MIXFORMER}", _CORNERS, _PLACING),
     "simtrack": (_SQUARES, _MEMORY, _SIMTRACK, _CORNERS, _PLACING),
     "transt": (_TRANST, _MEMORY, _TOKENS, _PLACING),
-    "online_filters": _ONLINE_FILTER,
+    **dict.fromkeys(("atom", "dimp", "dwop_efo"), _ONLINE_FILTER),
 }
 
 
 def describe(entry: Entry, config: Any, manifest: Manifest) -> str:
     module = entry.method.partition(":")[0]
-    steps = _STEPS.get(module.removeprefix("keepsight.trackers.").partition(".")[0], ())
+    steps = _STEPS.get(module.removeprefix("keepsight.methods.").partition(".")[0], ())
     paragraphs = [_FILES, *(step.format(**dataclasses.asdict(config)) for step in steps)]
     paragraphs.append(f"The graphs are {', '.join(manifest.graphs)}. The module `{module}` has every detail.")
     filled = (textwrap.fill(paragraph, 120, break_on_hyphens=False) for paragraph in paragraphs)

@@ -11,9 +11,9 @@ from keepsight.export.calibration import Clip, add_int8
 from keepsight.export.description import describe
 from keepsight.formats.destinations import check_destinations
 from keepsight.loading import configured, exported_settings, load_model
-from keepsight.models.base import Model
-from keepsight.registry import TRACKERS
-from keepsight.registry.entry import Entry
+from keepsight.methods.entry import Entry
+from keepsight.methods.registry import TRACKERS
+from keepsight.nn.model import Model
 from keepsight.runtime.conversion import convert
 from keepsight.weights.exports import DESCRIPTION_FILE, Manifest, is_export, weights_file
 

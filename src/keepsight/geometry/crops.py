@@ -8,7 +8,6 @@ import numpy as np
 
 from keepsight.arrays import Array, Image, Mask
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.pictures import Pixels, pixels_in
 
 MIN_SIDE = 10  # of a tracked box, in pixels
 _LARGEST_EXACT_SIDE = 8192  # a larger window is not built in memory, and its crop may differ by rounding
@@ -45,11 +44,11 @@ def square_by_margin(box: Box, factor: float) -> Square:
     return Square(math.floor(cx - side / 2), math.floor(cy - side / 2), side)
 
 
-def crop_on_colour(frame: Pixels, square: Square, size: int, colour: tuple[int, ...]) -> Image:
+def crop_on_colour(frame: Image, square: Square, size: int, colour: tuple[int, ...]) -> Image:
     """The content of `square` as a (size, size, 3) image, with `colour` beyond the frame."""
     left, top, side = square
     rows, columns = _overlap(top, side, frame.shape[0]), _overlap(left, side, frame.shape[1])
-    inside = pixels_in(frame, square.box)[rows, columns]
+    inside = frame[rows, columns]
     if not inside.size:
         return np.full((size, size, 3), colour, np.uint8)
     above, before = rows.start - top, columns.start - left
@@ -64,12 +63,12 @@ def crop_on_colour(frame: Pixels, square: Square, size: int, colour: tuple[int, 
     return cv2.resize(inside, (size, size))
 
 
-def crop_on_black(frame: Pixels, square: Square, size: int) -> Image:
+def crop_on_black(frame: Image, square: Square, size: int) -> Image:
     """The crop that goes with `square_by_area`. As in the authors' code, the last row and column count as outside."""
-    return crop_on_colour(pixels_in(frame, square.box)[:-1, :-1], square, size, (0, 0, 0))
+    return crop_on_colour(frame[:-1, :-1], square, size, (0, 0, 0))
 
 
-def padding_mask(frame: Pixels, square: Square, size: int) -> Mask:
+def padding_mask(frame: Image, square: Square, size: int) -> Mask:
     """(size, size), true where `crop_on_black` holds any share of padding."""
 
     def padded(start: int, length: int) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.pictures import Pixels, pixels_in
 
 
 class Patch(NamedTuple):
@@ -43,7 +42,7 @@ def box_at(centre: Floats, w: float, h: float) -> Box:
     return Box.from_centre(centre[0] + 0.5, centre[1] + 0.5, w, h)
 
 
-def cut_patch(frame: Pixels, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
+def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
     """About `side` pixels around `point` (x, y), resized to `size`. A large window is first thinned to every nth pixel.
 
     The `integer` variant is that of the published results; the other is the authors' code since May 2022.
@@ -67,8 +66,8 @@ def _taken(start: int, stop: int, phase: int, stride: int, length: int) -> Array
     return first + stride * np.arange(start, stop).clip(0, (length - 1 - first) // stride)
 
 
-def _picked(frame: Pixels, rows: Array, columns: Array, stride: int) -> Image:
+def _picked(frame: Image, rows: Array, columns: Array, stride: int) -> Image:
     """Slicing first keeps the cost from growing with the frame."""
     left, top, right, bottom = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
-    inside = pixels_in(frame, Box.from_xyxy(left, top, right, bottom))[top:bottom:stride, left:right:stride]
+    inside = frame[top:bottom:stride, left:right:stride]
     return inside.take((columns - left) // stride, 1).take((rows - top) // stride, 0)

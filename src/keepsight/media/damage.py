@@ -15,7 +15,7 @@ class DamageError(Exception):
     """Its message completes "the video is ..."."""
 
 
-def sound_packets(
+def intact_packets(
     container: InputContainer, stream: av.VideoStream, path: Path | None
 ) -> Generator["av.Packet[av.VideoStream]", None, None]:
     """The stream's packets up to the first damage, where it raises. `path` is the container's file, if it has one."""
@@ -59,7 +59,7 @@ def _riff_end(path: Path) -> int:
 
 
 def _matroska_ends(path: Path) -> Iterator[int]:
-    """Walk the file's elements, giving the offset up to which they are sound."""
+    """Walk the file's elements, giving the offset up to which they are intact."""
     size, declared = path.stat().st_size, None
     with path.open("rb") as file:
         while file.tell() < (declared or size):

@@ -14,7 +14,7 @@ from av.stream import Disposition
 
 from keepsight.errors import InputError
 from keepsight.media.containers import UNCHECKED_PIXELS, reason
-from keepsight.media.damage import DamageError, sound_packets
+from keepsight.media.damage import DamageError, intact_packets
 from keepsight.media.frames import DEFAULT_RATE, Frame, Playback, check_size
 from keepsight.media.pictures import PictureConverter
 
@@ -75,7 +75,7 @@ class VideoReader:
         """Stops at the first damage, since the numbers of later frames could not be trusted."""
         last = None
         try:
-            with closing(self._decode_sound_packets()) as frames:
+            with closing(self._decode_intact_packets()) as frames:
                 for last in frames:
                     if last.is_corrupt:
                         break
@@ -87,9 +87,9 @@ class VideoReader:
             raise
         raise DamageError("damaged or cut short")
 
-    def _decode_sound_packets(self) -> Generator[av.VideoFrame, None, None]:
+    def _decode_intact_packets(self) -> Generator[av.VideoFrame, None, None]:
         started = False
-        with closing(sound_packets(self._container, self._stream, self._path)) as packets:
+        with closing(intact_packets(self._container, self._stream, self._path)) as packets:
             for packet in packets:
                 started = started or packet.is_keyframe
                 try:

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from keepsight.arrays import Image
 from keepsight.errors import InputError
-from keepsight.geometry.pictures import Pixels
 from keepsight.media.containers import url_scheme, without_secrets
 from keepsight.media.frames import Frame
 from keepsight.media.images import list_images, read_image
@@ -36,7 +36,7 @@ class Footage:
             name = without_secrets(str(source)) if url_scheme(str(source)) else source
             raise InputError(f"{name}: no such file or folder; a camera or a stream must be recorded first")
         with open_source(path, fps=fps) as frames:
-            self.height, self.width = next(iter(frames)).pixels.shape[:2]
+            self.height, self.width = next(iter(frames)).image.shape[:2]
             self.playback = frames.playback
         self._images = list_images(path) if path.is_dir() else []
         self._index = None if self._images else index_video(path, self.playback, progress)
@@ -72,7 +72,7 @@ class Footage:
     def frame(self, number: int) -> Frame:
         time = self.time(number)
         if self._index is None:
-            pixels: Pixels = read_image(self._images[number])
+            pixels: Image = read_image(self._images[number])
             duration = float(1 / self.playback.rate)
         else:
             self._seeker = self._seeker or Seeker(self.path, self._index)

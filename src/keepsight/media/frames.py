@@ -7,7 +7,6 @@ from typing import Protocol
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError
-from keepsight.geometry.pictures import Pixels, all_pixels
 
 MAX_FRAME_SIDE = 16384
 DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
@@ -17,12 +16,12 @@ DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
 class Frame:
     index: int  # counted from 0 over all decoded frames, dropped ones included
     time: float  # seconds since frame 0
-    pixels: Pixels  # the way up that a player shows them; large frames are converted as they are needed
+    image: Image  # the way up that a player shows it
     duration: float = 0.0  # seconds; 0 where unknown
 
     @property
-    def image(self) -> Image:
-        return all_pixels(self.pixels)
+    def pixels(self) -> Image:
+        return self.image
 
 
 @dataclass(frozen=True)

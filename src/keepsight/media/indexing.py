@@ -18,7 +18,7 @@ import numpy as np
 from keepsight.arrays import Array, Floats, Image
 from keepsight.errors import InputError
 from keepsight.media.containers import open_file
-from keepsight.media.damage import DamageError, sound_packets
+from keepsight.media.damage import DamageError, intact_packets
 from keepsight.media.decoding import video_stream
 from keepsight.media.frames import Frame, Playback
 from keepsight.media.sources import open_source
@@ -53,10 +53,10 @@ def checksum(image: Image) -> int:
 
 def index_video(path: Path, playback: Playback, progress: Progress = iter) -> FrameIndex:
     """`progress` wraps the frames, if all of them have to be decoded."""
-    packets, sound = _scan(path)
+    packets, intact = _scan(path)
     opening, first, plain = _decode_opening(path)
     entries = np.union1d(0, np.flatnonzero(packets["key"]))
-    if sound and plain and (shown := _shown_packets(packets, opening)) is not None:
+    if intact and plain and (shown := _shown_packets(packets, opening)) is not None:
         tick = playback.time_base
         times = (shown["pts"] - shown["pts"][0]) * tick.numerator / tick.denominator
         seconds = shown["duration"] * tick.numerator / tick.denominator
@@ -79,14 +79,14 @@ def index_video(path: Path, playback: Playback, progress: Progress = iter) -> Fr
 
 def _scan(path: Path) -> tuple[Array, bool]:
     """The packets, and whether they reach the end without damage."""
-    table, sound = array("q"), False
+    table, intact = array("q"), False
     with open_file(path) as container, suppress(DamageError, av.FFmpegError):
-        with closing(sound_packets(container, video_stream(container, str(path)), path)) as packets:
+        with closing(intact_packets(container, video_stream(container, str(path)), path)) as packets:
             for each in packets:
                 fields = each.pts, each.dts, each.duration or 0, each.pos, each.size, each.is_keyframe, each.is_discard
                 table.extend([UNKNOWN if field is None else field for field in fields])
-        sound = True
-    return np.frombuffer(table, _PACKET), sound
+        intact = True
+    return np.frombuffer(table, _PACKET), intact
 
 
 def _decode_opening(path: Path) -> tuple[list[int | None], av.VideoFrame | None, bool]:

@@ -9,8 +9,8 @@ import av
 import numpy as np
 from av.video.frame import PictureType
 
+from keepsight.arrays import Image
 from keepsight.errors import InputError
-from keepsight.geometry.pictures import Pixels, all_pixels
 from keepsight.media.containers import open_file
 from keepsight.media.decoding import video_stream
 from keepsight.media.indexing import MAX_REORDERING, UNKNOWN, FrameIndex, checksum
@@ -27,7 +27,7 @@ class Seeker:
         self._reached = self._wanted = -1  # the last frame decoded, as far as is known, and the last asked for
         self._open()
 
-    def pixels(self, number: int) -> Pixels:
+    def pixels(self, number: int) -> Image:
         """Quickest for frames in rising order."""
         entry = int(np.searchsorted(self._index.entry_frames, number, "right")) - 1
         entry = entry if self._index.entry_frames[entry] else 0
@@ -61,7 +61,7 @@ class Seeker:
             self._decoded.close()
         self._decoded = None
 
-    def _decode_up_to(self, number: int) -> Pixels | None:
+    def _decode_up_to(self, number: int) -> Image | None:
         marks = self._index.marks
         for frame in self._decoded or ():
             if self._index.by_stamp:
@@ -72,13 +72,13 @@ class Seeker:
                     break
             else:
                 self._reached += 1
-                if checksum(image := all_pixels(self._picture(frame))) == marks[number]:
+                if checksum(image := self._picture(frame)) == marks[number]:
                     return image
                 if self._reached > number + MAX_REORDERING:
                     break
         return None
 
-    def _picture(self, frame: av.VideoFrame) -> Pixels:
+    def _picture(self, frame: av.VideoFrame) -> Image:
         self._converter.note_orientation(frame)
         return self._converter.convert(frame)
 

@@ -58,7 +58,7 @@ class Source:
         size = None
         with closing(self._reader), closing(self._reader.read(self._start)) as frames:
             for frame in frames:
-                this_size = "{1}x{0}".format(*frame.pixels.shape)
+                this_size = "{1}x{0}".format(*frame.image.shape)
                 size = size or this_size
                 if this_size != size:
                     raise InputError(f"{self.name}: the size changes from {size} to {this_size} at frame {frame.index}")

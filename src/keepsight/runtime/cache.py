@@ -15,7 +15,7 @@ from keepsight.weights.exports import is_export
 VARIABLE = "KEEPSIGHT_CACHE"
 KEPT = 8  # conversions; each is as large as its checkpoint
 _PACKAGE = Path(__file__).parents[1]
-_CODE = ("models/**/*.py", "configs/*.py", "weights/*.py", "runtime/conversion.py")  # all that shapes a graph
+_CODE = ("methods/**/*.py", "nn/**/*.py", "weights/*.py", "runtime/conversion.py")  # all that shapes a graph
 
 
 def cache_folder() -> Path | None:

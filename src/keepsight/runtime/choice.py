@@ -10,7 +10,7 @@ from keepsight.runtime.slots import with_slots
 from keepsight.weights.exports import Manifest
 
 if TYPE_CHECKING:
-    from keepsight.models.base import Model
+    from keepsight.nn.model import Model
 
 PRECISIONS = {
     "openvino": ("int8", "bfloat16", "float32"),

@@ -13,7 +13,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from keepsight.configs.fields import network_settings
-from keepsight.models.base import Graph, Model
+from keepsight.nn.model import Graph, Model
 from keepsight.weights.exports import WEIGHTS_FILE, Manifest, graph_file
 
 OPSET = 20

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
-from keepsight.models.base import Model
+from keepsight.nn.model import Model
 from keepsight.runtime.pytorch import TorchNetwork
 
 _WARM_UP_RUNS = 3  # libraries allocate and choose kernels in their first runs, which cannot be captured

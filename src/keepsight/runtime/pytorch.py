@@ -7,7 +7,7 @@ import torch
 
 from keepsight.arrays import Array
 from keepsight.errors import InputError
-from keepsight.models.base import Model
+from keepsight.nn.model import Model
 from keepsight.runtime.network import Arrays, Network
 
 

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from keepsight.arrays import Floats
+from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.pictures import Pixels
 
 
 class Segment(NamedTuple):
@@ -17,5 +16,5 @@ class Segment(NamedTuple):
 class Segmenter(Protocol):
     """It holds no target state, and may be called from several threads."""
 
-    def segment(self, frame: Pixels, box: Box) -> Segment:
+    def segment(self, frame: Image, box: Box) -> Segment:
         """Mask the object that `box` is drawn around."""

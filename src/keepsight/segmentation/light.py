@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from keepsight.arrays import Floats
+from keepsight.arrays import Floats, Image
 from keepsight.configs.segmenter import SegmenterConfig
 from keepsight.geometry.boxes import Box, cell_coverage
-from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.windows import sample_window
 from keepsight.runtime.network import Network
 from keepsight.segmentation.base import Segment
@@ -17,7 +16,7 @@ class LightSegmenter:
     def __init__(self, config: SegmenterConfig, network: Network) -> None:
         self.config, self.network = config, network
 
-    def segment(self, frame: Pixels, box: Box) -> Segment:
+    def segment(self, frame: Image, box: Box) -> Segment:
         window = crop_window(box, self.config)
         image = sample_window(frame, window, self.config.size)
         (logits,) = self.network("segment", image[None], box_channel(box, window, self.config)[None])

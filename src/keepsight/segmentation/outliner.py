@@ -11,7 +11,6 @@ from keepsight.arrays import Floats, Image, Mask
 from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.masks import largest_contour, mask_box, pixel_span, polygon_mask
-from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou
 from keepsight.segmentation.base import Segment, Segmenter
 
@@ -34,7 +33,7 @@ class Outliner:
     segmenter: Segmenter
     config: OutlineConfig = field(default_factory=OutlineConfig)
 
-    def outline(self, frame: Pixels, box: Box) -> Outline:
+    def outline(self, frame: Image, box: Box) -> Outline:
         """The mask and the rotated box of the object in `box`."""
         if not box.area > 0:
             return _upright(box, frame.shape)
@@ -46,7 +45,7 @@ class Outliner:
         segment = Segment(np.where(mask[span], np.float32(4), np.float32(-4)), _span_box(*span))
         return self.trace(segment, box, mask.shape)._replace(mask=mask)
 
-    def outline_polygon(self, frame: Pixels, polygon: Floats) -> Outline:
+    def outline_polygon(self, frame: Image, polygon: Floats) -> Outline:
         """A user's polygon. With four convex corners it is the rotated box, and with any other shape the mask."""
         box, inside = Box.around(polygon), polygon_mask(polygon, frame.shape)
         if len(polygon) == 4 and cv2.isContourConvex(polygon.astype(np.float32)):

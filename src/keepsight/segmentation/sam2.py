@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from keepsight.arrays import Image
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.pictures import Pixels
 from keepsight.geometry.windows import sample_window, window_around
-from keepsight.models.sam2 import PromptedSam2
 from keepsight.runtime.network import Network
 from keepsight.runtime.pytorch import TorchNetwork, usable_device
 from keepsight.segmentation.base import Segment
+from keepsight.segmentation.sam2_model import PromptedSam2
 from keepsight.weights.hub import download_file, download_tensors
 
 HUB_MODEL = "facebook/sam2.1-hiera-tiny"
@@ -32,7 +32,7 @@ class Sam2Segmenter:
         model.load_pretrained(download_tensors(name))
         return cls(TorchNetwork(model, device), size)
 
-    def segment(self, frame: Pixels, box: Box) -> Segment:
+    def segment(self, frame: Image, box: Box) -> Segment:
         window = window_around(box, WINDOW_FACTOR)
         corners = np.array([box.relative_to(window).xyxy], np.float32) * self.size
         (logits,) = self.network("segment", sample_window(frame, window, self.size)[None], corners)

@@ -10,7 +10,7 @@ from keepsight import datasets
 from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations
 from keepsight.loading import create, exported_settings, weights_path
-from keepsight.registry import DEFAULT_TRACKER, find_entry
+from keepsight.methods.registry import DEFAULT_TRACKER, find_entry
 from keepsight.training.data.library import Library
 from keepsight.training.data.sources import read_sequences, sequence_subject
 from keepsight.training.recipe import Source, load_recipe
@@ -37,7 +37,7 @@ def finetune(data: Path, run: Path, *, steps: int | None = None, weights: Path |
     learnt, held_out = split_footage(read_sequences(data, training=True))
     thinning = math.ceil(sum(len(frames) for _, frames in learnt) / MAX_PICTURES)
     subjects = [sequence_subject(sequence, frames[::thinning]) for sequence, frames in learnt]
-    subjects = [subject for subject in subjects if subject.sightings]
+    subjects = [subject for subject in subjects if subject.annotations]
     if not subjects or not held_out:
         raise InputError(f"{data} has too few frames with a box to train on some and hold out others")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from keepsight.arrays import Image, Mask
 from keepsight.geometry.boxes import Box
-from keepsight.trackers.base import Result
-from keepsight.tracking.drawing import draw_caption, draw_region, target_color
+from keepsight.methods.base import Result
+from keepsight.tracks.drawing import draw_caption, draw_region, target_color
 
 SIDE, GAP = 192, 4  # pixels
 TILES_ACROSS = 8

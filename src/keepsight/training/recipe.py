@@ -19,9 +19,8 @@ from pydantic import (
 )
 
 from keepsight.errors import InputError
-from keepsight.training.tasks import Settings, find_task
-
-BUILT_IN = Path(__file__).with_name("recipes")
+from keepsight.methods.registry import recipes
+from keepsight.training.task import Settings, find_task
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Schedule:
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Recipe(Generic[Settings]):
-    task: str  # the name of a module in `keepsight.training.tasks`
+    task: str  # one of the methods' `TASKS`
     settings: Settings  # of the type that the task names
     sources: Annotated[tuple[Source, ...], Field(min_length=1)]
     schedule: Schedule
@@ -85,9 +84,9 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe[Any]:
 def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any]]:
     """A recipe's values, laid over those of the one that it `extends`."""
     folder = within[-1].parent if within else Path()
-    path = folder / name if name.endswith(".toml") else BUILT_IN / f"{name}.toml"
-    if not path.is_file():
-        known = ", ".join(sorted(file.stem for file in BUILT_IN.glob("*.toml")))
+    path = folder / name if name.endswith(".toml") else recipes().get(name)
+    if path is None or not path.is_file():
+        known = ", ".join(sorted(recipes()))
         raise InputError(f"no recipe {name!r}; give a .toml file or one of: {known}")
     if path.resolve() in within:
         raise InputError(f"{path} extends itself")

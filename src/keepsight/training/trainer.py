@@ -17,14 +17,14 @@ from tqdm import tqdm
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
-from keepsight.models.base import Model
-from keepsight.registry import find_entry
+from keepsight.methods.registry import find_entry
+from keepsight.nn.model import Model
 from keepsight.training.checkpoint import Checkpoint
 from keepsight.training.data.library import Library
 from keepsight.training.data.sources import read_sequences, read_subjects
 from keepsight.training.preview import draw_sheet
 from keepsight.training.recipe import Recipe, Schedule
-from keepsight.training.tasks import Task, find_task
+from keepsight.training.task import Task, find_task
 from keepsight.training.validation import Stretch, success_auc, tracker_of
 from keepsight.weights.exports import WEIGHTS_FILE, weights_file
 

@@ -12,10 +12,10 @@ from keepsight.evaluation.follower import Follower
 from keepsight.evaluation.protocols.base import share_above
 from keepsight.evaluation.protocols.one_pass import Otb
 from keepsight.geometry.boxes import iou
-from keepsight.models.base import Model
-from keepsight.registry import find_entry
+from keepsight.methods.registry import find_entry
+from keepsight.nn.model import Model
 from keepsight.runtime.pytorch import TorchNetwork
-from keepsight.trackers.base import Tracker
+from keepsight.tracker import Tracker
 
 MAX_FRAMES = 300  # of a sequence, which keeps a validation short
 

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from keepsight.errors import InputError
 from keepsight.formats.track_csv import TrackRow
+from keepsight.geometry.starts import checked_start
 from keepsight.media.footage import Footage
-from keepsight.trackers.base import Tracker
-from keepsight.trackers.starts import checked_start
-from keepsight.tracking.keyframes import Leg
-from keepsight.tracking.targets import checked_label
-from keepsight.tracking.work import Work, video_facts
+from keepsight.tracker import Tracker
+from keepsight.tracks.keyframes import Tracklet
+from keepsight.tracks.targets import checked_label
+from keepsight.tracks.work import WorkFile, video_facts
 from keepsight.ui import planning
 from keepsight.ui.runs import Run
 from keepsight.ui.storage import Storage
@@ -56,8 +56,8 @@ class Editor:
                 for stretch in work.guidance(target).absences:
                     if frame in stretch:  # the target is back
                         work.mark(target, range(frame, stretch.stop), absent=False)
-                legs = planning.through(work, target, frame, stale, self.video.length)
-            self._start(legs if len(stale) > 1 or self.masks else [], stale)
+                tracklets = planning.through(work, target, frame, stale, self.video.length)
+            self._start(tracklets if len(stale) > 1 or self.masks else [], stale)
         return target
 
     def remove_keyframe(self, target: int, frame: int) -> None:
@@ -98,16 +98,16 @@ class Editor:
         with self._turn:
             with self._edit() as work:
                 if backwards:
-                    legs = planning.backwards(work, frame, selected)
+                    tracklets = planning.backwards(work, frame, selected)
                 else:
-                    legs = planning.forwards(work, frame, self.video.length)
-                if not legs:
+                    tracklets = planning.forwards(work, frame, self.video.length)
+                if not tracklets:
                     raise InputError(
                         f"there is nothing left to track {'backwards' if backwards else 'forwards'} from here; "
                         "draw a box to start a target or to correct one"
                     )
-                self._resume(work, legs)
-            self._start(legs)
+                self._resume(work, tracklets)
+            self._start(tracklets)
 
     def set_masks(self, masks: bool) -> None:
         """Turning them on also outlines what has been tracked so far."""
@@ -115,13 +115,13 @@ class Editor:
             self.stop()
             self._trackers(masks)
             with self.storage.writing() as work:
-                if legs := planning.without_masks(work) if masks else []:
+                if tracklets := planning.without_masks(work) if masks else []:
                     work.begin_edit()
             self.masks = masks
-            self._start(legs)
+            self._start(tracklets)
 
     @contextmanager
-    def _edit(self, target: int | None = None) -> Iterator[Work]:
+    def _edit(self, target: int | None = None) -> Iterator[WorkFile]:
         with self._turn:
             self.stop()
             with self.storage.writing() as work:
@@ -130,7 +130,7 @@ class Editor:
                 work.begin_edit()
                 yield work
 
-    def _forget_around(self, work: Work, target: int, frame: int) -> range:
+    def _forget_around(self, work: WorkFile, target: int, frame: int) -> range:
         """Remove the boxes that a new keyframe takes over, and give their frames. Other keyframes keep the rest."""
         if (origin := planning.origin_at(work, target, frame)) is None:
             return range(frame, frame + 1)
@@ -139,20 +139,24 @@ class Editor:
         work.remove_boxes(target, origin, stale)
         return stale
 
-    def _resume(self, work: Work, legs: Sequence[Leg]) -> None:
-        """Take over the trackers that the last run left in mid-leg. Any other leg starts again from its keyframe."""
+    def _resume(self, work: WorkFile, tracklets: Sequence[Tracklet]) -> None:
+        """Take over the tracklets that the last run left unfinished. Any other starts again from its keyframe."""
 
-        def identity(leg: Leg) -> object:
-            return leg.label, leg.keyframe.frame, leg.keyframe.target, leg.frames.step
+        def identity(tracklet: Tracklet) -> object:
+            return tracklet.label, tracklet.keyframe.frame, tracklet.keyframe.target, tracklet.frames.step
 
-        stopped = self.run.legs if self.run and not self.run.problem else ()
-        paused = {identity(leg): leg for leg in stopped if leg.tracker}
+        stopped = self.run.tracklets if self.run and not self.run.problem else ()
+        paused = {identity(tracklet): tracklet for tracklet in stopped if tracklet.tracker}
         targets = {label: target for target, label in work.labels().items()}
-        for leg in legs:
-            old = paused.get(identity(leg))
-            if old and planning.origin_at(work, targets[leg.label], old.frames[old.done - 1]) == leg.keyframe.frame:
-                leg.done, leg.tracker = old.done, old.tracker
+        for tracklet in tracklets:
+            old = paused.get(identity(tracklet))
+            if (
+                old
+                and planning.origin_at(work, targets[tracklet.label], old.frames[old.done - 1])
+                == tracklet.keyframe.frame
+            ):
+                tracklet.done, tracklet.tracker = old.done, old.tracker
 
-    def _start(self, legs: Sequence[Leg], within: range | None = None) -> None:
+    def _start(self, tracklets: Sequence[Tracklet], within: range | None = None) -> None:
         tracker = partial(self._trackers, self.masks)
-        self.run = Run(self.footage, self.storage, tracker, legs, within) if legs else None
+        self.run = Run(self.footage, self.storage, tracker, tracklets, within) if tracklets else None

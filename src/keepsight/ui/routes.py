@@ -8,8 +8,8 @@ from typing import Any
 from flask import Blueprint, Response, abort, jsonify, request, send_file
 
 from keepsight.formats.exports import FORMATS
-from keepsight.tracking.exporting import Export
-from keepsight.tracking.saved import open_track
+from keepsight.tracks.exporting import Export
+from keepsight.tracks.saved import open_track
 from keepsight.ui import views
 from keepsight.ui.editor import Editor
 from keepsight.ui.pictures import Pictures

@@ -9,24 +9,24 @@ from keepsight.errors import KeepsightError
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.media.threads import ReadAhead
-from keepsight.trackers.base import Tracker
-from keepsight.tracking.keyframes import Leg, follow_legs, read_spans, spans_of
-from keepsight.tracking.work import packed_row
+from keepsight.tracker import Tracker
+from keepsight.tracks.keyframes import Tracklet, follow_tracklets, read_spans, spans_of
+from keepsight.tracks.work import packed_row
 from keepsight.ui.storage import Storage
 
 
 class Run:
-    """Starts at once: first the forward legs, then the backward ones. With `within`, legs pause at its ends."""
+    """Starts at once: first the forward tracklets, then the backward ones. With `within`, they pause at its ends."""
 
     def __init__(
         self,
         footage: Footage,
         storage: Storage,
         tracker: Callable[[], Tracker],
-        legs: Sequence[Leg],
+        tracklets: Sequence[Tracklet],
         within: range | None = None,
     ) -> None:
-        self._footage, self._storage, self._tracker, self.legs = footage, storage, tracker, legs
+        self._footage, self._storage, self._tracker, self.tracklets = footage, storage, tracker, tracklets
         self._within = within or range(footage.length)
         self.latest: Frame | None = None
         self.problem: str | None = None
@@ -49,7 +49,7 @@ class Run:
         try:
             try:
                 for step in (1, -1):
-                    self._follow([leg for leg in self.legs if leg.frames.step == step])
+                    self._follow([tracklet for tracklet in self.tracklets if tracklet.frames.step == step])
             finally:
                 self._storage.commit()
         except Exception as error:
@@ -57,16 +57,18 @@ class Run:
                 logging.getLogger(__name__).exception("tracking failed")
             self.problem = str(error) or type(error).__name__
 
-    def _follow(self, legs: list[Leg]) -> None:
-        if not legs or self._stopped.is_set():
+    def _follow(self, tracklets: list[Tracklet]) -> None:
+        if not tracklets or self._stopped.is_set():
             return
         with self._storage.reading() as work:
             targets = {label: target for target, label in work.labels().items()}
         low, high = self._within.start - 1, self._within.stop
-        spans = [range(span.start, min(max(span.stop, low), high), span.step) for span in spans_of(legs)]
+        spans = [range(span.start, min(max(span.stop, low), high), span.step) for span in spans_of(tracklets)]
         with closing(ReadAhead(read_spans(self._footage, spans))) as frames:
-            for frame, results in follow_legs(frames, legs, self._tracker()):
-                rows = [(leg.keyframe.frame, packed_row(frame, leg.label, result)) for leg, result in results]
+            for frame, results in follow_tracklets(frames, tracklets, self._tracker()):
+                rows = [
+                    (tracklet.keyframe.frame, packed_row(frame, tracklet.label, result)) for tracklet, result in results
+                ]
                 with self._storage.writing(hurried=True) as work:
                     for origin, row in rows:
                         work.put(targets[row.target], origin, row)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from keepsight.errors import KeepsightError
 from keepsight.formats.work_file import VideoFacts, open_work, storage_errors
-from keepsight.tracking.work import Work
+from keepsight.tracks.work import WorkFile
 
 COMMIT_INTERVAL = 0.5  # seconds of tracking that a crash can cost
 
@@ -18,19 +18,19 @@ class Storage:
     """The last program to open a file owns it. That keeps two from mixing their edits, and leaves no stale lock."""
 
     def __init__(self, path: Path, video: VideoFacts) -> None:
-        self.path, self._work = path, Work(open_work(path, video))
+        self.path, self._work = path, WorkFile(open_work(path, video))
         self._lock, self._owner = threading.RLock(), secrets.token_hex(8)
         self._committed = time.monotonic()
         with self.reading() as work, work.connection:
             work.query("UPDATE history SET owner = ?", self._owner)
 
     @contextmanager
-    def reading(self) -> Iterator[Work]:
+    def reading(self) -> Iterator[WorkFile]:
         with self._lock, storage_errors(self.path):
             yield self._work
 
     @contextmanager
-    def writing(self, *, hurried: bool = False) -> Iterator[Work]:
+    def writing(self, *, hurried: bool = False) -> Iterator[WorkFile]:
         """All or nothing. A `hurried` change may wait for a later one to commit it."""
         with self.reading() as work:
             try:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from keepsight.formats.exports import FORMATS
-from keepsight.tracking.drawing import target_color
-from keepsight.tracking.work import IS_ABSENT, Entry, Work
+from keepsight.tracks.drawing import target_color
+from keepsight.tracks.work import IS_ABSENT, Entry, WorkFile
 from keepsight.ui.editor import Editor
 
 Json = dict[str, Any]
@@ -38,7 +38,7 @@ def frame_results(editor: Editor, frame: int) -> Json:
         return {"number": frame, "time": time, "results": [_result(entry) for entry in entries]}
 
 
-def timeline(work: Work, frames: range, bins: int) -> Json:
+def timeline(work: WorkFile, frames: range, bins: int) -> Json:
     """For each target, [bin, lowest score, all visible] of the bins that hold a box. The worst frame always shows."""
     statement = (
         "SELECT (frame - ?2) * ?4 / (?3 - ?2) AS bin, round(min(score), 3), min(visible) FROM boxes AS box"
@@ -47,7 +47,7 @@ def timeline(work: Work, frames: range, bins: int) -> Json:
     return {str(target): work.query(statement, target, frames.start, frames.stop, bins) for target in work.labels()}
 
 
-def next_doubt(work: Work, frame: int, threshold: float, *, backwards: bool) -> Json | None:
+def next_doubt(work: WorkFile, frame: int, threshold: float, *, backwards: bool) -> Json | None:
     """Where the nearest stretch of lost or low-scoring frames begins, going round at the video's end."""
     doubtful = f"(NOT visible OR score < ?2) AND origin != frame AND NOT {IS_ABSENT}"
     # A stretch begins at the end at which the tracker entered it.
@@ -63,7 +63,7 @@ def next_doubt(work: Work, frame: int, threshold: float, *, backwards: bool) -> 
     return {"target": found[0][0], "frame": found[0][1]} if found else None
 
 
-def _target(work: Work, target: int) -> Json:
+def _target(work: WorkFile, target: int) -> Json:
     guide = work.guidance(target)
     return {
         "id": target,

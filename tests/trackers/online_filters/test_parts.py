@@ -3,15 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.configs.online_filters import AtomConfig, DimpConfig
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
-from keepsight.trackers.online_filters.correlation import correlate, correlate_back
-from keepsight.trackers.online_filters.first_frame import augmented_patches, with_dropout
-from keepsight.trackers.online_filters.gauss_newton import conjugate_gradients, gaussian_labels, joint_step
-from keepsight.trackers.online_filters.memory import SampleMemory
-from keepsight.trackers.online_filters.peaks import find_peak
-from keepsight.trackers.online_filters.refinement import refine
+from keepsight.methods.atom.config import AtomConfig
+from keepsight.methods.atom.gauss_newton import conjugate_gradients, gaussian_labels, joint_step
+from keepsight.methods.dimp.config import DimpConfig
+from keepsight.methods.filters.correlation import correlate, correlate_back
+from keepsight.methods.filters.first_frame import augmented_patches, with_dropout
+from keepsight.methods.filters.memory import SampleMemory
+from keepsight.methods.filters.peaks import find_peak
+from keepsight.methods.filters.refinement import refine
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from keepsight.geometry.boxes import iou
 from keepsight.geometry.masks import mask_iou
 from keepsight.geometry.polygons import polygon_iou
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import find_entry
+from keepsight.methods.registry import find_entry
 from keepsight.weights.exports import SHIPPED
 
 pytestmark = pytest.mark.parametrize("name", ["atom-s", "dwop-efo-s"])

@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 import torch
 
-from keepsight.configs.online_filters import STRIDE
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners, rotated_box
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.registry import find_entry
+from keepsight.methods.atom.method import Atom
+from keepsight.methods.dimp.method import Dimp
+from keepsight.methods.dwop_efo.method import DwopEfoAtom, DwopEfoDimp
+from keepsight.methods.filters import method as filter_method
+from keepsight.methods.filters.config import STRIDE
+from keepsight.methods.filters.peaks import Peak
+from keepsight.methods.registry import find_entry
 from keepsight.runtime.pytorch import TorchNetwork
 from keepsight.segmentation.outliner import Outline
-from keepsight.trackers.online_filters import base
-from keepsight.trackers.online_filters.atom import Atom
-from keepsight.trackers.online_filters.dimp import Dimp
-from keepsight.trackers.online_filters.dwop_efo import DwopEfoAtom, DwopEfoDimp
-from keepsight.trackers.online_filters.peaks import Peak
 from tests.support.tiny_online_filters import TINY
 
 CLIP = SyntheticClip(5, 160, 120)
@@ -46,12 +46,12 @@ def build():
 @pytest.fixture
 def flags(monkeypatch):
     """Flags put in this list overrule the peak logic, one a frame."""
-    queued, find_peak = [], base.find_peak
+    queued, find_peak = [], filter_method.find_peak
 
     def overruled(*arguments):
         return Peak(*find_peak(*arguments)[:2], queued.pop(0) if queued else "normal")
 
-    monkeypatch.setattr(base, "find_peak", overruled)
+    monkeypatch.setattr(filter_method, "find_peak", overruled)
     return queued
 
 
@@ -99,7 +99,7 @@ def test_flags_decide_what_moves_is_stored_and_is_learnt(build, flags, kind, seq
 def test_a_centre_stays_near_the_frame_and_a_thin_box_stands(build):
     method = build(Atom)
     state = method.start(FRAMES[0], Box(0, 0, 20, 10))
-    view = base.PatchView(np.zeros(2), 1.0, 64)
+    view = filter_method.PatchView(np.zeros(2), 1.0, 64)
     levels = method.network("features", np.zeros((1, 64, 64, 3), np.float32))[:2]
     far = np.array([-50.0, 500.0])
     assert method.refined(state, far, view, levels, (120, 160)).centre == pytest.approx((-6 + 1, 123 + 1))

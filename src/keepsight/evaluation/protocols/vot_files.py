@@ -10,7 +10,7 @@ from keepsight.evaluation.pixel_overlap import toolkit_overlap
 from keepsight.evaluation.protocols.base import check_length
 from keepsight.formats.vot_rows import Code, Row, as_region, read_vot_rows
 from keepsight.geometry.regions import RunLengthMask, enclosing_boxes
-from keepsight.trackers.base import Result
+from keepsight.methods.base import Result
 
 SUFFIXES = (".txt", ".bin")
 

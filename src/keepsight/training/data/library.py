@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from keepsight.errors import InputError
-from keepsight.training.data.specimens import Specimen, Subject, decode, with_mask
+from keepsight.training.data.instances import Instance, Subject, decode, with_mask
 
 ATTEMPTS = 200
 NO_USABLE_DATA = "the training data holds almost no usable boxes or masks"
-NEIGHBOUR_GAP = 4  # sightings between the later frames of a clip, at most
+NEIGHBOUR_GAP = 4  # annotations between the later frames of a clip, at most
 
 
 Item = TypeVar("Item")
@@ -30,7 +30,7 @@ class Library:
         weights = np.array([weight for _, weight in sources], np.float64)
         self._shares = weights / weights.sum()
         everything = [subject for subjects in self._sources for subject in subjects]
-        masked = [subject for subject in everything if subject.sightings[0].read_mask is not None]
+        masked = [subject for subject in everything if subject.annotations[0].read_mask is not None]
         self.has_masks, self._masked = bool(masked), masked or everything
         self._by_kind: dict[str, list[Subject]] = defaultdict(list)
         for subject in self._masked:
@@ -40,30 +40,30 @@ class Library:
         subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]
         return any_of(rng, subjects)
 
-    def clip(self, rng: Generator, frames: int) -> tuple[Subject, list[Specimen]]:
-        """A subject and some of its sightings: any one first, then neighbours in time, forwards or backwards."""
+    def clip(self, rng: Generator, frames: int) -> tuple[Subject, list[Instance]]:
+        """A subject and some of its annotations: any one first, then neighbours in time, forwards or backwards."""
         for _ in range(ATTEMPTS):
             subject = self.subject(rng)
-            count = len(subject.sightings)
+            count = len(subject.annotations)
             steps = rng.choice([-1, 1]) * rng.integers(1, NEIGHBOUR_GAP + 1, frames - 1).cumsum()
             indices = [
                 rng.integers(count),
                 *np.clip(rng.integers(count) + steps - steps.mean().astype(int), 0, count - 1),
             ]
-            specimens = [specimen for index in indices if (specimen := decode(subject.sightings[int(index)]))]
-            if len(specimens) == frames:
-                return subject, specimens
+            instances = [instance for index in indices if (instance := decode(subject.annotations[int(index)]))]
+            if len(instances) == frames:
+                return subject, instances
         raise InputError(NO_USABLE_DATA)
 
-    def cutout(self, rng: Generator, kind: str = "", other_than: Specimen | None = None) -> Specimen:
+    def cutout(self, rng: Generator, kind: str = "", other_than: Instance | None = None) -> Instance:
         """An object with a mask, of the given kind if there are several. Data without masks gives rounded boxes."""
         alike = self._by_kind.get(kind, []) if kind else []
         subjects, other_than = (alike, other_than) if len(alike) > 3 else (self._masked, None)
         for _ in range(ATTEMPTS):
-            sightings = any_of(rng, subjects).sightings
-            specimen = decode(any_of(rng, sightings))
-            if specimen is None or (other_than is not None and np.array_equal(specimen.outline, other_than.outline)):
+            annotations = any_of(rng, subjects).annotations
+            instance = decode(any_of(rng, annotations))
+            if instance is None or (other_than is not None and np.array_equal(instance.outline, other_than.outline)):
                 continue
-            if specimen.alpha is not None or sightings[0].read_mask is None:
-                return with_mask(specimen)
+            if instance.alpha is not None or annotations[0].read_mask is None:
+                return with_mask(instance)
         raise InputError(NO_USABLE_DATA)

@@ -14,9 +14,9 @@ from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.windows import PADDING_COLOUR
+from keepsight.training.data.instances import Instance, mask_outline, pyramid, rounded_outline
 from keepsight.training.data.library import Library
 from keepsight.training.data.photometry import Camera, motion_blur, random_colours
-from keepsight.training.data.specimens import Specimen, mask_outline, pyramid, rounded_outline
 from keepsight.training.data.warps import Warp, random_linear
 
 MIN_VISIBLE_SHARE = 0.25  # a target with less of itself in view counts as absent
@@ -48,7 +48,7 @@ class View(NamedTuple):
 class Extra(NamedTuple):
     """An object beside the target."""
 
-    specimen: Specimen
+    instance: Instance
     outline: Floats  # of the part that is placed and sized like the target
     pose: Floats
     colours: Floats
@@ -62,15 +62,15 @@ class Scene:
 
     def __init__(self, rng: Generator, library: Library, staging: Staging, frames: int) -> None:
         self._rng, self._library, self._staging = rng, library, staging
-        subject, self._specimens = library.clip(rng, frames)
-        self._still = len(subject.sightings) == 1
-        masked = all(specimen.alpha is not None for specimen in self._specimens)
-        self._targets = self._specimens
+        subject, self._instances = library.clip(rng, frames)
+        self._still = len(subject.annotations) == 1
+        masked = all(instance.alpha is not None for instance in self._instances)
+        self._targets = self._instances
         if self._still and rng.random() < staging.part:
-            self._targets = [_random_part(rng, self._specimens[0])] * frames
+            self._targets = [_random_part(rng, self._instances[0])] * frames
         target_side = math.sqrt(Box.around(self._targets[0].outline).area)
         # A target that fills its picture would be found by the padding around it.
-        fills_picture = 2.5 * target_side > min(self._specimens[0].picture[0].shape[:2])
+        fills_picture = 2.5 * target_side > min(self._instances[0].picture[0].shape[:2])
         pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
         self._backdrop = library.cutout(rng).picture if masked and pasted else None
         self._black = staging.black_padding > 0 and rng.random() < staging.black_padding
@@ -86,7 +86,7 @@ class Scene:
 
     def view(self, frame: int, aim: Callable[[Box], Box], size: int, *, searched: bool) -> View:
         """Draw a frame through the window that `aim` chooses for the target's box. Only a searched one may lack it."""
-        rng, staging, specimen, target = self._rng, self._staging, self._specimens[frame], self._targets[frame]
+        rng, staging, instance, target = self._rng, self._staging, self._instances[frame], self._targets[frame]
         warp = Warp.random(rng, target.outline, self._poses[frame], self._bend)
         box = Box.around(warp.points(target.outline))
         window = aim(box)
@@ -99,14 +99,14 @@ class Scene:
         elif gone:
             image = self._draw_backdrop(self._library.cutout(rng).picture, frame, window, size)
         else:
-            image = warp.draw(specimen.picture, window, size, black=self._black)
+            image = warp.draw(instance.picture, window, size, black=self._black)
 
         cover = np.zeros((size, size), np.uint8)
         for extra in self._extras:
             if self._backdrop is not None and not extra.in_front:
                 self._draw_extra(image, extra, frame, window)
         if self._backdrop is not None and not gone:
-            self._paste(image, specimen, warp, window, random_colours(rng, 0.08))
+            self._paste(image, instance, warp, window, random_colours(rng, 0.08))
         for extra in self._extras:
             if (self._backdrop is None or extra.in_front) and (frame > 0 or np.hypot(*extra.place) > 1.2):
                 cover = np.maximum(cover, self._draw_extra(image, extra, frame, window))
@@ -131,17 +131,17 @@ class Scene:
         scale = math.exp(rng.normal(0, 0.2))
         distance, anchor = rng.uniform(0.7, 1.8), None
         if rng.random() >= self._staging.look_alike:
-            specimen = self._library.cutout(rng)
+            instance = self._library.cutout(rng)
         elif masked and (not kind or rng.random() < 0.5):
-            frame, crowded = rng.integers(len(self._specimens)), rng.random() < self._staging.crowding
-            specimen, anchor, pose = self._specimens[frame], self._targets[frame].outline, pose @ target_pose
+            frame, crowded = rng.integers(len(self._instances)), rng.random() < self._staging.crowding
+            instance, anchor, pose = self._instances[frame], self._targets[frame].outline, pose @ target_pose
             colours = random_colours(rng, 0.3 if crowded else 0.7)
             distance = rng.uniform(0.6, 1.1) if crowded else distance
         else:
-            specimen = self._library.cutout(rng, kind, other_than=self._specimens[0])
+            instance = self._library.cutout(rng, kind, other_than=self._instances[0])
         place = _random_direction(rng) * distance * max(1.0, 0.7 * scale)
         return Extra(
-            specimen, specimen.outline if anchor is None else anchor, pose, colours, place, scale, rng.random() < 0.25
+            instance, instance.outline if anchor is None else anchor, pose, colours, place, scale, rng.random() < 0.25
         )
 
     def _draw_backdrop(self, picture: list[Image], frame: int, window: Box, size: int) -> Image:
@@ -158,7 +158,7 @@ class Scene:
         pose = random_linear(rng, turn=0.1, stretch=0.07) @ extra.pose
         place = extra.place + rng.normal(0, 0.25, 2) if frame > 0 else _random_direction(rng) * np.hypot(*extra.place)
         warp = Warp.random(rng, extra.outline, pose, self._bend).moved(place, extra.scale)
-        return self._paste(image, extra.specimen, warp, window, extra.colours)
+        return self._paste(image, extra.instance, warp, window, extra.colours)
 
     def _draw_occluder(self, image: Image, box: Box, window: Box) -> Image:
         rng = self._rng
@@ -169,9 +169,9 @@ class Scene:
         return self._draw_stranger(image, place, rng.uniform(0.5, 1.2), window)
 
     def _draw_stranger(self, image: Image, place: Floats, scale: float, window: Box) -> Image:
-        rng, specimen = self._rng, self._library.cutout(self._rng)
-        warp = Warp.random(rng, specimen.outline, random_linear(rng, turn=0.5, stretch=0.2), 0)
-        return self._paste(image, specimen, warp.moved(place, scale), window, random_colours(rng, 0.2))
+        rng, instance = self._rng, self._library.cutout(self._rng)
+        warp = Warp.random(rng, instance.outline, random_linear(rng, turn=0.5, stretch=0.2), 0)
+        return self._paste(image, instance, warp.moved(place, scale), window, random_colours(rng, 0.2))
 
     def _draw_screen(self, image: Image, area: Box, window: Box) -> Image:
         """Cover `area`, in fractions of the image, with a plain colour or a piece of another picture."""
@@ -186,10 +186,10 @@ class Scene:
         _blend(image, screen, cv2.blur(alpha, (2, 2)))
         return alpha
 
-    def _paste(self, image: Image, specimen: Specimen, warp: Warp, window: Box, colours: Floats) -> Image:
-        assert specimen.alpha is not None
-        alpha = warp.draw(specimen.alpha, window, len(image))
-        layer = cv2.transform(warp.draw(specimen.picture, window, len(image), reflect=True), colours)
+    def _paste(self, image: Image, instance: Instance, warp: Warp, window: Box, colours: Floats) -> Image:
+        assert instance.alpha is not None
+        alpha = warp.draw(instance.alpha, window, len(image))
+        layer = cv2.transform(warp.draw(instance.picture, window, len(image), reflect=True), colours)
         if self._rng.random() < 0.12:
             kernel = motion_blur(self._rng, self._rng.uniform(3, 14))
             layer, alpha = cv2.filter2D(layer, -1, kernel), cv2.filter2D(alpha, -1, kernel)
@@ -207,12 +207,12 @@ def _random_direction(rng: Generator) -> Floats:
     return np.array([math.cos(angle), math.sin(angle)])
 
 
-def _random_part(rng: Generator, specimen: Specimen) -> Specimen:
+def _random_part(rng: Generator, instance: Instance) -> Instance:
     """A piece of the object, often its top, where a head would be."""
-    whole = Box.around(specimen.outline)
-    if specimen.alpha is None or min(whole.w, whole.h) < 40:
-        return specimen
-    rows, columns = np.nonzero(specimen.alpha[0][::2, ::2])
+    whole = Box.around(instance.outline)
+    if instance.alpha is None or min(whole.w, whole.h) < 40:
+        return instance
+    rows, columns = np.nonzero(instance.alpha[0][::2, ::2])
     side = math.sqrt(4 * len(rows)) * rng.uniform(0.3, 0.6)
     w, h = side * np.exp(rng.normal(0, 0.2, 2))
     if rng.random() < 0.5:
@@ -220,11 +220,11 @@ def _random_part(rng: Generator, specimen: Specimen) -> Specimen:
     else:
         chosen = rng.integers(len(rows))
         x, y = 2 * columns[chosen], 2 * rows[chosen]
-    piece = np.zeros_like(specimen.alpha[0])
+    piece = np.zeros_like(instance.alpha[0])
     cv2.fillConvexPoly(piece, rounded_outline(Box.from_centre(x, y, w, h)).round().astype(np.int32), (255,))
-    piece &= specimen.alpha[0]
+    piece &= instance.alpha[0]
     return (
-        Specimen(specimen.picture, pyramid(piece), mask_outline(piece)) if cv2.countNonZero(piece) >= 150 else specimen
+        Instance(instance.picture, pyramid(piece), mask_outline(piece)) if cv2.countNonZero(piece) >= 150 else instance
     )
 
 

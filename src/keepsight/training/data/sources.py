@@ -18,7 +18,7 @@ from keepsight.datasets.stills import read_stills
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
 from keepsight.media.images import read_image
-from keepsight.training.data.specimens import Sighting, Subject, bytes_in
+from keepsight.training.data.instances import Annotation, Subject, bytes_in
 
 RUN_CACHE = 2.5e9  # bytes
 RUN_LENGTH = 32  # frames of a video that are decoded together, since a video cannot be read by index cheaply
@@ -34,7 +34,7 @@ def read_subjects(root: Path) -> list[Subject]:
         # Objects of one picture share its reader, and with it the decoded picture.
         reader: Callable[[Path], Callable[[], Image]] = cache(lambda picture: partial(read_image, picture))
         subjects = [
-            Subject([Sighting(reader(item.picture), item.box, item.read_mask)], item.category) for item in stills
+            Subject([Annotation(reader(item.picture), item.box, item.read_mask)], item.category) for item in stills
         ]
     if not subjects:
         raise InputError(f"{root} holds no object to train on")
@@ -57,10 +57,10 @@ def sequence_subject(sequence: Sequence, frames: range | None = None) -> Subject
     sequence.check_frames()
     chosen = np.arange(len(sequence)) if frames is None else np.array(frames)
     shown = sequence.visible[chosen]
-    return Subject(_Sightings(sequence, chosen[shown]), absences=_Sightings(sequence, chosen[~shown]))
+    return Subject(_Annotations(sequence, chosen[shown]), absences=_Annotations(sequence, chosen[~shown]))
 
 
-class _Sightings(abc.Sequence[Sighting]):
+class _Annotations(abc.Sequence[Annotation]):
     """Each is made when it is asked for, since a training set has millions."""
 
     def __init__(self, sequence: Sequence, frames: Array) -> None:
@@ -69,10 +69,10 @@ class _Sightings(abc.Sequence[Sighting]):
     def __len__(self) -> int:
         return len(self._frames)
 
-    def __getitem__(self, place: int) -> Sighting:  # type: ignore[override]
+    def __getitem__(self, place: int) -> Annotation:  # type: ignore[override]
         sequence, index = self._sequence, int(self._frames[place])
         read_mask = None if sequence.masks is None else _Reader(_mask, sequence, index)
-        return Sighting(_Reader(_frame, sequence, index), Box(*sequence.boxes[index]), read_mask)
+        return Annotation(_Reader(_frame, sequence, index), Box(*sequence.boxes[index]), read_mask)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,42 @@
+"""What every tracking algorithm offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from keepsight.arrays import Floats, Image, Mask
+from keepsight.geometry.boxes import Box
+from keepsight.segmentation.outliner import Outliner
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Where the target is in one frame. When it is not `visible`, `box` is the best guess and `mask` is empty."""
+
+    box: Box
+    score: float  # from 0 to 1
+    visible: bool
+    mask: Mask | None = None  # of the whole frame; with `polygon`, only where masks were asked for
+    polygon: Floats | None = None  # (4, 2), the corners of the rotated box
+
+
+class Method(ABC, Generic[State]):
+    """A tracking algorithm with its network. All that it knows about a target is in the state, which is bounded."""
+
+    # A method whose `step` fills `mask` and `polygon` names its outliner here, so that the first frame gets them too.
+    outliner: Outliner | None = None
+
+    @abstractmethod
+    def start(self, frame: Image, box: Box) -> State:
+        """The state for a new target. The frame is contiguous RGB and the box overlaps it."""
+
+    @abstractmethod
+    def step(self, state: State, frame: Image) -> Result:
+        """Find the target in the next frame, and update `state` in place. Keep no reference to `frame`."""
+
+    def step_all(self, states: Sequence[State], frame: Image) -> list[Result]:
+        """`step` for several targets in one frame."""
+        return [self.step(state, frame) for state in states]

@@ -1,0 +1,41 @@
+"""DWOP-EFO: ATOM or DiMP with a DIoU network, masks and rotated boxes."""
+
+from functools import partial
+
+from keepsight.methods.dwop_efo.config import DwopEfoAtomConfig, DwopEfoDimpConfig
+from keepsight.methods.entry import Entry
+from keepsight.methods.filters import COMPACT, KEY_MAP
+from keepsight.methods.filters import on_drive as on_drive
+from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
+from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
+from keepsight.methods.templates import released as released
+
+_on_atom = partial(
+    Entry,
+    method="keepsight.methods.dwop_efo.method:DwopEfoAtom",
+    model="keepsight.methods.atom.model:AtomModel",
+    key_map=KEY_MAP,
+)
+_on_dimp = partial(
+    Entry,
+    method="keepsight.methods.dwop_efo.method:DwopEfoDimp",
+    model="keepsight.methods.dimp.model:DimpModel",
+    key_map=KEY_MAP,
+)
+_HINT = "None were published: run keepsight train {}, or give those of {}, which predict IoU, not DIoU."
+
+TRACKERS = [
+    _on_atom(
+        "dwop-efo-18",
+        "DWOP-EFO: ATOM with a DIoU network, masks and rotated boxes",
+        DwopEfoAtomConfig(),
+        weights_hint=_HINT.format("dwop-efo-18", "atom"),
+    ),
+    _on_dimp(
+        "dwop-efo-50",
+        "DWOP-EFO on DiMP-50",
+        DwopEfoDimpConfig(depth=50),
+        weights_hint=_HINT.format("dwop-efo-50", "dimp-50"),
+    ),
+    _on_atom("dwop-efo-s", "DWOP-EFO with a narrow DIoU network", DwopEfoAtomConfig(**COMPACT), shipped="dwop-efo-s"),
+]

@@ -1,0 +1,37 @@
+"""What the registry records about a tracker."""
+
+import pkgutil
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Classes are named as "module:attribute" and imported on use, so that listing trackers needs no extra.
+
+    Attributes:
+        config: a frozen dataclass, given to both the model and the method.
+        method: a `Method`, built as method(config, network), or as method(config) where there is no model.
+        model: a `Model`, built as model(config).
+        key_map: how the authors' checkpoint keys become ours.
+        views: a function that says what `keepsight explain` draws of the model's attention.
+        shipped: the name of the folder in `keepsight/weights/shipped` that holds our own weights for it.
+        weights_hint: where to get weights, for a tracker that has none shipped.
+        extra: the optional dependency that the method itself needs.
+    """
+
+    name: str
+    summary: str
+    config: Any
+    method: str
+    model: str | None = None
+    key_map: str | None = None
+    views: str | None = None
+    shipped: str | None = None
+    weights_hint: str = ""
+    extra: str | None = None
+
+    def build_model(self, config: Any = None) -> Any:
+        """The model with untrained weights."""
+        assert self.model is not None
+        return pkgutil.resolve_name(self.model)(config or self.config)

@@ -1,0 +1,29 @@
+"""Our own tracker. The first variant is the default."""
+
+from functools import partial
+
+from keepsight.methods.entry import Entry
+from keepsight.methods.filters import COMPACT as COMPACT
+from keepsight.methods.filters import KEY_MAP as KEY_MAP
+from keepsight.methods.filters import on_drive as on_drive
+from keepsight.methods.keepsight.config import KeepsightConfig
+from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
+from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
+from keepsight.methods.templates import released as released
+
+_entry = partial(
+    Entry,
+    method="keepsight.methods.keepsight.method:Keepsight",
+    model="keepsight.methods.keepsight.model:KeepsightModel",
+    views="keepsight.methods.keepsight.views:keepsight_views",
+)
+
+TRACKERS = [
+    _entry(
+        "keepsight-s",
+        "our own compact one-stream transformer, real time on a CPU",
+        KeepsightConfig(),
+        shipped="keepsight-s",
+    ),
+]
+TASKS = {"keepsight": "keepsight.methods.keepsight.task:KeepsightTask"}

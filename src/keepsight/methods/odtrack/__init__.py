@@ -1,0 +1,34 @@
+"""ODTrack (Zheng et al., AAAI 2024)."""
+
+from functools import partial
+
+from keepsight.methods.entry import Entry
+from keepsight.methods.filters import COMPACT as COMPACT
+from keepsight.methods.filters import KEY_MAP as KEY_MAP
+from keepsight.methods.filters import on_drive as on_drive
+from keepsight.methods.odtrack.config import OdtrackConfig
+from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
+from keepsight.methods.templates import COMPACT_VIT, released
+
+_entry = partial(
+    Entry,
+    method="keepsight.methods.odtrack.method:Odtrack",
+    model="keepsight.methods.odtrack.model:OdtrackModel",
+    key_map="keepsight.methods.ostrack.keys:OSTRACK",
+    views="keepsight.methods.odtrack.views:odtrack_views",
+)
+
+TRACKERS = [
+    _entry(
+        "odtrack-b",
+        "ODTrack (AAAI 2024), several templates and a temporal token",
+        OdtrackConfig(),
+        weights_hint=released("baseline/ODTrack_ep0300.pth.tar", "GXNU-ZhongLab/ODTrack"),
+    ),
+    _entry(
+        "odtrack-s",
+        "ODTrack on DINOv2-small, with separated token attention",
+        OdtrackConfig(**COMPACT_VIT, search_factor=4.0, attention="separated", segments=2),
+        shipped="odtrack-s",
+    ),
+]

@@ -1,0 +1,88 @@
+"""The loop that the published template trackers share: crop, run the network, decode, clip, renew the templates."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from keepsight.arrays import Array, Image
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.crops import Square, clip_to_frame, crop_on_black, square_by_area
+from keepsight.methods.base import Result
+from keepsight.methods.decoding import Detection, decode_centre, decode_corners
+from keepsight.methods.network_method import Call, NetworkMethod, Stepping
+from keepsight.methods.templates.config import TemplateConfig
+from keepsight.methods.templates.policies import TemplatePolicy
+from keepsight.runtime.network import Network
+
+Config = TypeVar("Config", bound=TemplateConfig)
+Crop = tuple[Array, ...]  # an image and whatever else the network needs with it, without a batch axis
+
+
+@dataclass
+class TemplateState:
+    box: Box
+    policy: TemplatePolicy[Crop]
+    memory: tuple[Array, ...]  # the network's encoding of the policy's templates
+    carried: tuple[Array, ...] = ()  # inputs of the next search that came from the last one
+    frames: int = 0
+
+
+class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
+    """Runs a `TemplateModel`. A tracker gives `decode`, and overrides the other public steps where it differs."""
+
+    def __init__(self, config: Config, network: Network) -> None:
+        self.config, self.network = config, network
+
+    def start(self, frame: Image, box: Box) -> TemplateState:
+        policy = self.new_policy(self.cut_template(frame, box))
+        return TemplateState(box, policy, self._encode(policy))
+
+    def stepping(self, state: TemplateState, frame: Image) -> Stepping:
+        square = square_by_area(state.box, self.config.search_factor)
+        crop = self.cut(frame, square, self.config.search_size)
+        outputs = yield Call("search", (*(part[None] for part in crop), *state.carried, *state.memory))
+        self.carry(state, outputs)
+        box, score, _ = self.decode(*(output[0] for output in outputs))
+        height, width = frame.shape[:2]
+        state.box = clip_to_frame(box.placed_in(square.centred_on(state.box)), width=width, height=height)
+        state.frames += 1
+        if state.policy.observe(state.frames, score, lambda: self.cut_template(frame, state.box)):
+            state.memory = self._encode(state.policy)
+        return Result(state.box, score, score >= self.config.visible_score)
+
+    def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
+        return TemplatePolicy(first)
+
+    def cut(self, frame: Image, square: Square, size: int) -> Crop:
+        return (crop_on_black(frame, square, size),)
+
+    def cut_template(self, frame: Image, box: Box) -> Crop:
+        return self.cut(frame, square_by_area(box, self.config.template_factor), self.config.template_size)
+
+    def carry(self, state: TemplateState, outputs: tuple[Array, ...]) -> None:
+        """Keep what the next search needs of this one's outputs."""
+
+    @abstractmethod
+    def decode(self, *outputs: Array) -> Detection:
+        """The target, from the outputs of the search graph for one image."""
+
+    def _encode(self, policy: TemplatePolicy[Crop]) -> tuple[Array, ...]:
+        return self.network("template", *(np.stack(parts)[None] for parts in zip(*policy.templates, strict=True)))
+
+
+class CentreMethod(TemplateMethod[Config]):
+    """For a network with a centre head. With one fixed template, this is OSTrack."""
+
+    def decode(self, *outputs: Array) -> Detection:
+        score_logits, size_logits, offsets, *_ = outputs
+        hann = np.hanning(len(score_logits) + 2)[1:-1]
+        return decode_centre(score_logits, size_logits, offsets, np.outer(hann, hann))
+
+
+class CornerMethod(TemplateMethod[Config]):
+    """For a network with a corner head, and perhaps a score head."""
+
+    def decode(self, *outputs: Array) -> Detection:
+        return decode_corners(*outputs)

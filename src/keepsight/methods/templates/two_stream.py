@@ -1,0 +1,43 @@
+"""What STARK and TransT share: a backbone that sees each image alone."""
+
+import torch
+from torch import Tensor, nn
+
+from keepsight.methods.templates.config import TwoStreamConfig
+from keepsight.methods.templates.model import TemplateModel
+from keepsight.nn.backbones.dinov2 import SMALL_HEADS, SMALL_WIDTH, Dinov2
+from keepsight.nn.backbones.resnet import ResNet
+from keepsight.nn.layers.tokens import as_map, as_tokens
+
+
+class TwoStreamModel(TemplateModel):
+    """In place of an image, its graphs also take that image's `features`, so that training can keep those."""
+
+    config: TwoStreamConfig
+
+    def __init__(self, config: TwoStreamConfig, *, dilated: bool = False) -> None:
+        super().__init__(config)
+        self.backbone: Dinov2 | ResNet
+        self.template_code: Tensor | None = None
+        if config.dinov2_depth:
+            cells = config.template_cells, config.search_cells
+            self.backbone = Dinov2(config.stride, SMALL_WIDTH, SMALL_HEADS, config.dinov2_depth, *cells)
+            # A frozen backbone cannot learn to mark a template's middle, as a trained ResNet does from its padding.
+            self.template_code = nn.Parameter(torch.zeros(config.template_cells**2, config.width))
+        else:
+            self.backbone = ResNet(config.resnet_depth, dilated=dilated)
+        channels = self.backbone.channels[1] if isinstance(self.backbone, ResNet) else SMALL_WIDTH
+        self.reduce = nn.Conv2d(channels, config.width, 1)
+
+    def features(self, image: Tensor, *, template: bool) -> Tensor:
+        """From bytes (batch, size, size, 3) to the backbone's tokens (batch, cells, channels)."""
+        if isinstance(self.backbone, ResNet):
+            return as_tokens(self.backbone(self.normalise(image)).layer3)
+        position = self.backbone.template_position if template else self.backbone.search_position
+        return self.backbone(self.normalise(image), position)
+
+    def embed(self, image: Tensor, *, template: bool) -> Tensor:
+        """From an image or its features to tokens (batch, cells, width)."""
+        features = image if image.ndim == 3 else self.features(image, template=template)
+        tokens = as_tokens(self.reduce(as_map(features)))
+        return tokens + self.template_code if template and self.template_code is not None else tokens

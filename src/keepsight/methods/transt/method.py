@@ -1,0 +1,48 @@
+"""TransT and TransT-DPE. Their windows, padding and clamping differ from those of the other template trackers."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from keepsight.arrays import Array, Image
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.crops import MIN_SIDE, crop_on_colour, square_by_area, square_by_margin
+from keepsight.methods.base import Result
+from keepsight.methods.decoding import Detection, decode_tokens
+from keepsight.methods.network_method import Call, NetworkMethod, Stepping
+from keepsight.methods.transt.config import TranstConfig
+from keepsight.runtime.network import Network
+
+
+@dataclass
+class TranstState:
+    box: Box
+    padding_colour: tuple[int, ...]  # the first frame's mean
+    memory: tuple[Array, ...]
+
+
+class Transt(NetworkMethod[TranstState]):
+    def __init__(self, config: TranstConfig, network: Network) -> None:
+        self.config, self.network = config, network
+        self._square = square_by_area if config.area_crops else square_by_margin
+        self._window = np.outer(*[np.hanning(config.search_cells)] * 2)
+
+    def start(self, frame: Image, box: Box) -> TranstState:
+        colour = tuple(int(total) // frame[..., 0].size for total in cv2.sumElems(frame)[:3])
+        square = self._square(box, self.config.template_factor)
+        image = crop_on_colour(frame, square, self.config.template_size, colour)
+        return TranstState(box, colour, self.network("template", image[None, None]))
+
+    def stepping(self, state: TranstState, frame: Image) -> Stepping:
+        square = self._square(state.box, self.config.search_factor)
+        image = crop_on_colour(frame, square, self.config.search_size, state.padding_colour)
+        outputs = yield Call("search", (image[None], *state.memory))
+        box, score, _ = self.decode(*(output[0] for output in outputs))
+        box = box.placed_in(square.centred_on(state.box))
+        limits = frame.shape[1::-1]
+        state.box = Box.from_centre(*np.clip(box.centre, 0, limits), *np.minimum(box[2:], limits).clip(MIN_SIDE))
+        return Result(state.box, score, score >= self.config.visible_score)
+
+    def decode(self, class_logits: Array, box_logits: Array) -> Detection:
+        return decode_tokens(class_logits, box_logits, self._window, self.config.window_share)

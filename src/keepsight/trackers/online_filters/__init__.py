@@ -1,1 +1,0 @@
-"""ATOM, DiMP and DWOP-EFO: a filter learnt on this video finds the target, and an overlap network sizes its box."""

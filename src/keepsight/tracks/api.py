@@ -1,0 +1,56 @@
+"""`keepsight.track`."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from keepsight.loading import create
+from keepsight.methods.base import Result
+from keepsight.methods.registry import DEFAULT_TRACKER
+
+if TYPE_CHECKING:
+    from keepsight.media.sources import Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameResult(Result):
+    """A result that knows its frame."""
+
+    frame: int  # counted from 0
+    time: float  # seconds since frame 0
+
+
+def track(
+    source: "Location",
+    box: ArrayLike,
+    *,
+    tracker: str = DEFAULT_TRACKER,
+    start: int = 0,
+    end: int | None = None,
+    fps: float | None = None,
+    **options: Any,
+) -> Generator[FrameResult, None, None]:
+    """Follow one target, giving a result for each frame, the first included.
+
+    Args:
+        source: a video file, a folder of frames, a camera's number or a stream's URL.
+        box: the target in frame `start`: (x, y, w, h), a polygon or a mask.
+        tracker: one of the names that `keepsight list` shows.
+        start, end: the numbers of the first and the last frame to track.
+        fps: the frame rate of a folder, 30 by default.
+        options: passed to `create`, such as `weights`, `device` or `masks`.
+
+    Raises:
+        InputError: if an input is refused, or after the last good frame of a damaged source.
+    """
+    # Programs that bring their own frames need not wait for FFmpeg to load.
+    from keepsight.media.sources import open_source
+
+    options.pop("color", None)  # it describes the caller's arrays, and there are none
+    follower = create(tracker, **options)
+    with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
+        for count, frame in enumerate(frames):
+            result = follower.update(frame.image) if count else follower.init(frame.image, box)
+            yield FrameResult(**vars(result), frame=frame.index, time=frame.time)

@@ -1,0 +1,176 @@
+"""Tracking from a person's boxes. The page and `--keyframes` both go through here, so they give the same boxes.
+
+Each keyframe starts a fresh tracker, which runs forwards until the frames of the next keyframe begin. A keyframe may
+also run backwards. Marking a stretch absent hides its results and changes no others.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.formats.keyframe_text import KeyframeRow
+from keepsight.geometry.polygons import box_corners
+from keepsight.geometry.starts import checked_start
+from keepsight.media.footage import Footage
+from keepsight.media.frames import Frame
+from keepsight.methods.base import Result
+from keepsight.tracker import Tracker, update_all
+from keepsight.tracks.following import start_on
+from keepsight.tracks.targets import Target, checked_label
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    frame: int
+    target: Target
+    back_to: int  # the first frame that it accounts for: its own, unless it also runs backwards
+
+
+@dataclass
+class Tracklet:
+    """One tracker's way from a keyframe. It keeps its place, so a stopped tracklet can go on."""
+
+    label: str
+    keyframe: Keyframe
+    frames: range  # in the order of tracking, from the keyframe
+    done: int = 0  # how many of them
+    tracker: Tracker | None = None
+
+    @property
+    def remaining(self) -> range:
+        return self.frames[self.done :]
+
+
+@dataclass
+class Guidance:
+    """All that a person has said about one target."""
+
+    label: str
+    keyframes: list[Keyframe] = field(default_factory=list)  # in order
+    absences: list[range] = field(default_factory=list)
+
+    def forward_tracklets(self, last: int) -> list[Tracklet]:
+        """One for each keyframe up to frame `last`."""
+        stops = [*(key.back_to for key in self.keyframes[1:]), last + 1]
+        pairs = zip(self.keyframes, stops, strict=False)
+        return [
+            Tracklet(self.label, key, range(key.frame, min(stop, last + 1))) for key, stop in pairs if key.frame <= last
+        ]
+
+    def backward_tracklet(self, key: Keyframe, to: int) -> Tracklet:
+        """It never reaches an earlier keyframe."""
+        earlier = max((other.frame for other in self.keyframes if other.frame < key.frame), default=-1)
+        return Tracklet(self.label, key, range(key.frame, max(to - 1, earlier), -1))
+
+    def is_absent(self, frame: int) -> bool:
+        return any(frame in stretch for stretch in self.absences)
+
+
+def as_absent(result: Result) -> Result:
+    if result.mask is None:
+        return dataclasses.replace(result, score=0.0, visible=False)
+    return Result(result.box, 0.0, False, np.zeros_like(result.mask), box_corners(result.box))
+
+
+def follow_tracklets(
+    frames: Iterable[Frame], tracklets: Iterable[Tracklet], tracker: Tracker
+) -> Generator[tuple[Frame, list[tuple[Tracklet, Result]]], None, None]:
+    """Each frame with the results of the tracklets that pass through it. `tracker` lends its weights only."""
+    waiting = defaultdict(list)
+    for tracklet in tracklets:
+        if tracklet.remaining:
+            waiting[tracklet.remaining[0]].append(tracklet)
+    for frame in frames:
+        results = _advanced(waiting.pop(frame.index, []), frame, tracker)
+        for tracklet, _ in results:
+            if tracklet.remaining:
+                waiting[tracklet.remaining[0]].append(tracklet)
+            else:
+                tracklet.tracker = None  # or memory would grow with the number of keyframes
+        yield frame, results
+
+
+def _advanced(tracklets: list[Tracklet], frame: Frame, lender: Tracker) -> list[tuple[Tracklet, Result]]:
+    """Starts come first: one that is refused then leaves every tracklet where it was."""
+    fresh = {place: lender.spawn() for place, tracklet in enumerate(tracklets) if tracklet.tracker is None}
+    running = {place: tracklet.tracker for place, tracklet in enumerate(tracklets) if tracklet.tracker is not None}
+    results = {place: start_on(tracker, frame, tracklets[place].keyframe.target) for place, tracker in fresh.items()}
+    results.update(zip(running, update_all(running.values(), frame.image), strict=True))
+    for place, tracker in (fresh | running).items():
+        tracklets[place].tracker = tracker
+        tracklets[place].done += 1
+    return [(tracklet, results[place]) for place, tracklet in enumerate(tracklets)]
+
+
+def spans_of(tracklets: Iterable[Tracklet]) -> list[range]:
+    """The frames that tracklets of one direction still need, each once, in the order in which they need them."""
+    wanted = [tracklet.remaining for tracklet in tracklets if tracklet.remaining]
+    spans: list[range] = []
+    for frames in sorted(wanted, key=lambda frames: frames.start * frames.step):
+        step = frames.step
+        if spans and frames.start * step <= spans[-1].stop * step:
+            spans[-1] = range(spans[-1].start, max(spans[-1].stop * step, frames.stop * step) * step, step)
+        else:
+            spans.append(frames)
+    return spans
+
+
+def read_spans(footage: Footage, spans: Iterable[range]) -> Generator[Frame, None, None]:
+    """Has a reader of its own, so it can run in any thread."""
+    with footage.twin() as own:
+        for span in spans:
+            yield from own.read(span)
+
+
+def gather_guidance(
+    footage: Footage,
+    starts: Mapping[str, Keyframe],
+    rows: Sequence[KeyframeRow] = (),
+    path: object = None,
+    *,
+    unnamed: str | None = None,
+    both_ways: bool = False,
+) -> list[Guidance]:
+    """Join targets' first boxes with the rows of the keyframe file at `path`, and check all against the footage.
+
+    Rows without a label are of the target `unnamed`. Targets come in the order in which they first appear.
+    """
+    keys = defaultdict(dict, {label: {key.frame: key} for label, key in starts.items()})
+    absences = defaultdict(list)
+    for row in rows:
+        target = Target(() if row.region is None else row.region, origin=f"{path}, line {row.line}")
+        with target.named_in_refusals():
+            if not (label := row.label or unnamed):
+                raise InputError("there are several targets, so the row needs a label")
+            label = checked_label(label)
+            footage.check_frame(row.frame)
+            if row.region is None:
+                absences[label].append(row)
+            elif row.frame in keys[label]:
+                raise InputError(f"{label!r} already has a box in frame {row.frame}; several targets need labels")
+            else:
+                keys[label][row.frame] = Keyframe(row.frame, target, row.frame if row.back_to is None else row.back_to)
+    if boxless := [label for label in absences if not keys[label]]:
+        raise InputError(f"{path}: has no box for {boxless[0]!r}")
+    guides = [Guidance(label, _checked(by_frame, footage, both_ways)) for label, by_frame in keys.items()]
+    for guide in guides:
+        for row in absences[guide.label]:
+            later = next((key.frame for key in guide.keyframes if key.frame > row.frame), footage.length)
+            guide.absences.append(range(row.frame, later if row.absent_until is None else row.absent_until + 1))
+    return sorted(guides, key=lambda guide: guide.keyframes[0].back_to)
+
+
+def _checked(by_frame: Mapping[int, Keyframe], footage: Footage, both_ways: bool) -> list[Keyframe]:
+    keys: list[Keyframe] = []
+    for frame, key in sorted(by_frame.items()):
+        with key.target.named_in_refusals():
+            footage.check_frame(frame)
+            checked_start(key.target.region, width=footage.width, height=footage.height)
+            if keys and key.back_to <= keys[-1].frame:
+                raise InputError(f"back_to must be after the box in frame {keys[-1].frame}")
+        keys.append(dataclasses.replace(key, back_to=0) if both_ways and not keys else key)
+    return keys

@@ -1,0 +1,115 @@
+"""Writing a run as it goes: the CSV, the annotated video and the masks."""
+
+import dataclasses
+import re
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.formats.destinations import check_destinations
+from keepsight.formats.track_csv import TrackWriter
+from keepsight.media.encoding import VideoWriter, check_video_name
+from keepsight.media.frames import Frame, Playback
+from keepsight.media.images import write_labels
+from keepsight.media.threads import WriteBehind
+from keepsight.tracks.drawing import draw_result, target_color
+from keepsight.tracks.following import Step
+
+MAX_MASK_TARGETS = 255  # a PNG palette has 256 places, and the background takes one
+
+
+@dataclass(frozen=True)
+class Outputs:
+    csv: Path | None = None
+    video: Path | None = None
+    masks: Path | None = None  # a folder
+    rotated: bool = False  # add the rotated box's corners to the rows
+    print_rows: bool = False  # write the CSV to standard output
+
+    def check(self, inputs: Iterable[Path], *, targets: int, overwrite: bool) -> None:
+        """Refuse outputs that would lose data or fail, without touching any."""
+        if self.masks and targets > MAX_MASK_TARGETS:
+            raise InputError(f"a mask image holds at most {MAX_MASK_TARGETS} targets, not {targets}")
+        files = [path for path in (self.csv, self.video) if path] + self.earlier_masks()
+        check_destinations(files, inputs=inputs, overwrite=overwrite, folders=[self.masks] if self.masks else [])
+        if self.video:
+            check_video_name(self.video)
+
+    def earlier_masks(self) -> list[Path]:
+        if self.masks is None or not self.masks.is_dir():
+            return []
+        return sorted(path for path in self.masks.iterdir() if re.fullmatch(r"\d{6,}\.png", path.name))
+
+
+class Recorder:
+    """Creates the outputs on entering a `with` block, and completes them on leaving it, however that happens."""
+
+    def __init__(self, outputs: Outputs, playback: Playback) -> None:
+        self._outputs, self._playback = outputs, playback
+        self._sinks: list[Callable[[Step], object]] = []
+
+    def __enter__(self) -> Self:
+        outputs = self._outputs
+        for path in filter(None, (outputs.csv, outputs.video)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            if outputs.csv or outputs.print_rows:
+                file = stack.enter_context(outputs.csv.open("wb", buffering=0)) if outputs.csv else _standard_output()
+                rows = TrackWriter(file, rotated=outputs.rotated)
+                self._sinks.append(lambda step: rows.write(step.rows()))
+            if outputs.video:
+                video = VideoWriter(outputs.video, self._playback)
+                self._behind(stack, lambda step: video.write(annotated(step)), finish=video.close)
+            if folder := outputs.masks:
+                folder.mkdir(parents=True, exist_ok=True)
+                for path in outputs.earlier_masks():  # or a shorter run would leave a mix of two
+                    path.unlink()
+                self._behind(stack, lambda step: write_masks(folder, step))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def write(self, step: Step) -> None:
+        for sink in self._sinks:
+            sink(step)
+
+    def _behind(
+        self, stack: ExitStack, write: Callable[[Step], None], finish: Callable[[], None] | None = None
+    ) -> None:
+        self._sinks.append(stack.enter_context(closing(WriteBehind(write, finish))).put)
+
+
+def annotated(step: Step) -> Frame:
+    """A copy of the frame with the results drawn on it."""
+    image = step.frame.image.copy()
+    for place, label, result in step.placed():
+        draw_result(image, result, label, target_color(place))
+    return dataclasses.replace(step.frame, image=image)
+
+
+def write_masks(folder: Path, step: Step) -> None:
+    """A palette PNG, named after the frame, in which the n-th target has index n and covers earlier ones."""
+    labels = np.zeros(step.frame.image.shape[:2], np.uint8)
+    for place, _, result in step.placed():
+        if result.mask is not None and result.visible:
+            labels[result.mask] = place + 1
+    count = len(step.labels or step.results)
+    colors = [(255, 255, 255)] if count == 1 else [target_color(place) for place in range(count)]
+    write_labels(mask_path(folder, step.frame.index), labels, np.array([(0, 0, 0), *colors]))
+
+
+def mask_path(folder: Path, frame: int) -> Path:
+    return folder / f"{frame:06d}.png"
+
+
+def _standard_output() -> IO[bytes]:
+    """Unbuffered, so that a failed write leaves nothing behind for Python to fail on again as it exits."""
+    return getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)

@@ -1,0 +1,110 @@
+"""A finished track, from our CSV or from the page's work file, for exporting and rendering."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.formats.keyframe_text import KeyframeRow
+from keepsight.formats.track_csv import TrackRow, read_track
+from keepsight.formats.work_file import check_video, copy_work, is_database, storage_errors, temporary_work
+from keepsight.geometry.regions import RunLengthMask
+from keepsight.media.footage import Footage
+from keepsight.media.images import read_labels
+from keepsight.tracks.recording import mask_path
+from keepsight.tracks.targets import checked_label
+from keepsight.tracks.work import UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
+
+
+class SavedTrack:
+    """Its targets are in the order in which they first appear, as in a run from keyframes."""
+
+    def __init__(self, work: WorkFile, chosen: Sequence[str] = ()) -> None:
+        self._work, self.video = work, work.video
+        found = work.query(
+            "SELECT label, target FROM targets JOIN boxes USING (target) GROUP BY target ORDER BY min(frame), target"
+        )
+        self._targets: dict[str, int] = dict(found)
+        if not found:
+            raise InputError("there is no box yet")
+        if unknown := [label for label in chosen if label not in self._targets]:
+            raise InputError(f"no target is called {unknown[0]!r}; choose from {', '.join(map(repr, self._targets))}")
+        self.labels = [label for label in self._targets if label in chosen or not chosen]
+        self.rotated = bool(work.query("SELECT 1 FROM boxes WHERE polygon IS NOT NULL LIMIT 1"))
+
+    def entries(self, label: str | None = None) -> Iterator[Entry]:
+        """In the order of frames, for one target or for all."""
+        return self._work.entries([self._targets[each] for each in ([label] if label else self.labels)])
+
+    def rows(self, label: str | None = None) -> Iterator[TrackRow]:
+        return (entry.row for entry in self.entries(label))
+
+    def absences(self, label: str) -> list[range]:
+        return self._work.guidance(self._targets[label]).absences
+
+    def keyframes(self) -> Iterator[KeyframeRow]:
+        for label in self.labels:
+            guide = self._work.guidance(self._targets[label])
+            if not guide.keyframes:
+                raise InputError("only the work file of `keepsight ui` knows its keyframes")
+            for key in guide.keyframes:
+                back_to = key.back_to if key.back_to < key.frame else None
+                yield KeyframeRow(key.frame, label, np.array(key.target.region), back_to=back_to)
+            for stretch in guide.absences:
+                yield KeyframeRow(stretch[0], label, None, absent_until=stretch[-1])
+
+
+@contextmanager
+def open_track(
+    path: Path, footage: Footage | None = None, masks: Path | None = None, labels: Sequence[str] = ()
+) -> Iterator[SavedTrack]:
+    """The track, checked against its `footage`. `masks` is the folder that was written together with a CSV."""
+    video, is_work = video_facts(footage) if footage else None, is_database(path)
+    if is_work and masks:
+        raise InputError(f"{path}: holds its own masks; --masks goes with a CSV")
+    with storage_errors(path), WorkFile(copy_work(path) if is_work else temporary_work(video)) as work:
+        if not is_work:
+            _load_csv(work, path, footage, masks)
+        elif video:
+            check_video(path, work.video, video)
+        try:
+            track = SavedTrack(work, labels)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        yield track
+
+
+def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path | None) -> None:
+    targets: dict[str, int] = {}
+    for row in read_track(path):
+        try:
+            row = dataclasses.replace(row, target=checked_label(row.target))
+            if footage:
+                footage.check_frame(row.frame)
+            if min(row.box[2:]) < 0:
+                raise InputError("the box has a negative size")
+            target = targets[row.target] = targets.get(row.target) or work.add_target(row.target)
+            if work.query("SELECT 1 FROM boxes WHERE target = ? AND frame = ?", target, row.frame):
+                raise InputError("there are two rows")
+        except InputError as error:
+            raise InputError(f"{path}, frame {row.frame} of {row.target!r}: {error}") from None
+        work.put(target, UNKNOWN_ORIGIN, row)
+    if masks:
+        _load_masks(work, list(targets.values()), masks)
+
+
+def _load_masks(work: WorkFile, targets: list[int], folder: Path) -> None:
+    # The frames are listed first, because a query must not run on while its table changes.
+    for frame, _ in groupby(work.query("SELECT frame FROM boxes ORDER BY frame"), lambda found: found[0]):
+        labels = read_labels(path := mask_path(folder, frame))
+        if work.video and labels.shape != (work.video.height, work.video.width):
+            raise InputError(f"{path}: is not of the video's size, {work.video.width}x{work.video.height}")
+        if labels.max() > len(targets):
+            raise InputError(f"{path}: has more targets than the CSV, so it is not known which is which")
+        for entry in list(work.entries(targets, range(frame, frame + 1))):
+            mask = RunLengthMask.encode(labels == entry.target)
+            work.put(entry.target, UNKNOWN_ORIGIN, dataclasses.replace(entry.row, mask=mask))
