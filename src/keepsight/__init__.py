@@ -1,5 +1,6 @@
 """Single-object visual tracking: a box in one frame in, its box in every later frame out."""
 
+from keepsight import opencv
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.loading import create
@@ -7,4 +8,15 @@ from keepsight.methods.base import Result
 from keepsight.tracker import Tracker, update_all
 from keepsight.tracks.api import FrameResult, track
 
-__all__ = ["Box", "FrameResult", "InputError", "KeepsightError", "Result", "Tracker", "create", "track", "update_all"]
+__all__ = [
+    "Box",
+    "FrameResult",
+    "InputError",
+    "KeepsightError",
+    "Result",
+    "Tracker",
+    "create",
+    "opencv",
+    "track",
+    "update_all",
+]
