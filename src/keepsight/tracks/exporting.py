@@ -16,7 +16,7 @@ from keepsight.media.images import jpeg_bytes
 
 # All that an export puts in a folder. --overwrite removes these, or a shorter export would leave a mix of two.
 _FOLDER_FILES = re.compile(
-    r"data\.yaml|annotations/instances_default\.json|groundtruth_rect\.\d+\.txt"
+    r"data\.yaml|annotations/instances_default\.json|(groundtruth_rect|keyframe_data)\.\d+\.txt"
     r"|labels/train/frame_\d{6,}\.txt|images/(train|default)/frame_\d{6,}\.jpg"
 )
 

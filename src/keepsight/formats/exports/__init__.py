@@ -1,6 +1,6 @@
 """Tracks in other tools' formats. Each module minds its format's origin and frame numbering."""
 
-from keepsight.formats.exports import coco, cvat, mot, otb, own, yolo
+from keepsight.formats.exports import after_effects, blender, coco, cvat, mot, otb, own, yolo
 from keepsight.formats.exports.base import Format
 
 FORMATS = {
@@ -11,5 +11,7 @@ FORMATS = {
     "coco": Format("COCO, with masks", coco.files, needs_video=True, image_folder=coco.IMAGES),
     "yolo": Format("YOLO", yolo.files, needs_video=True, image_folder=yolo.IMAGES),
     "otb": Format("OTB text", otb.files),
+    "blender": Format("Blender script", blender.files, needs_video=True),
+    "after-effects": Format("After Effects keyframe data", after_effects.files, needs_video=True),
     "keyframes": Format("Keyframes, for keepsight track", own.keyframe_files),
 }
