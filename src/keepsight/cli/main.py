@@ -14,6 +14,7 @@ COMMANDS = {
     "ui": "keepsight.cli.ui:ui",
     "convert": "keepsight.cli.convert:convert",
     "render": "keepsight.cli.render:render_track",
+    "measure": "keepsight.cli.measure:measure",
     "list": "keepsight.cli.listing:list_trackers",
     "eval": "keepsight.cli.evaluate:evaluate",
     "score": "keepsight.cli.score:score",

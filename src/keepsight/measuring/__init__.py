@@ -1,0 +1,1 @@
+"""Positions, speeds and distances from a track."""
