@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.polygons import box_corners
-from keepsight.geometry.starts import checked_start
+from keepsight.geometry.starts import Start, checked_start
 from keepsight.media.frames import check_size
 from keepsight.methods.base import Method, Result, State
 from keepsight.segmentation.outliner import Outliner
@@ -42,8 +42,23 @@ class Tracker:
                 Tracking starts from the upright box around it.
         """
         frame = _as_rgb(frame, self._color)
-        box, polygon, mask = checked_start(region, width=frame.shape[1], height=frame.shape[0])
-        self._state, self._frame_shape = self.method.start(frame, box), frame.shape
+        start = checked_start(region, width=frame.shape[1], height=frame.shape[0])
+        self._state, self._frame_shape = self.method.start(frame, start.box), frame.shape
+        return self._given(frame, start)
+
+    def correct(self, frame: Image, region: ArrayLike) -> Result:
+        """Go on from a person's or a detector's `region`, and keep what was learnt. Returns this frame's result.
+
+        The frame may be the last one given to `update`, or any other of the video. The next `update` takes a neighbour.
+        """
+        frame = _as_rgb(frame, self._color)
+        self._check_next(frame, "correct(frame, box)")
+        start = checked_start(region, width=frame.shape[1], height=frame.shape[0])
+        self._state = self.method.correct(cast(Any, self._state), frame, start.box)
+        return self._given(frame, start)
+
+    def _given(self, frame: Image, start: Start) -> Result:
+        box, polygon, mask = start
         if self.outliner is None:
             return Result(box, 1.0, True)
         if mask is not None:
@@ -64,9 +79,9 @@ class Tracker:
         twin._state = None
         return twin
 
-    def _check_next(self, frame: Image) -> None:
+    def _check_next(self, frame: Image, call: str = "update(frame)") -> None:
         if self._state is None:
-            raise KeepsightError("call init(frame, box) before update(frame)")
+            raise KeepsightError(f"call init(frame, box) before {call}")
         if frame.shape != self._frame_shape:
             (height, width, _), (first_height, first_width, _) = frame.shape, self._frame_shape
             raise InputError(

@@ -31,7 +31,7 @@ class Doubling(Network):
 
 
 class Scripted(NetworkMethod):
-    """A target's state is the calls that it makes, and its score the sum of their outputs."""
+    """A target's state is the call that it makes, if any, and its score the sum of the outputs."""
 
     def __init__(self):
         self.network = Doubling()
@@ -39,24 +39,23 @@ class Scripted(NetworkMethod):
     def start(self, frame, box):
         return []
 
-    def stepping(self, state, frame):
-        total = 0
-        for graph, values in state:
-            (doubled,) = yield Call(graph, (np.array([values]),))
-            total += doubled.sum()
-        return Result(None, total, True)
+    def prepare(self, state, frame):
+        return Call(state[0], (np.array([state[1]]),)) if state else Result(None, 0, True)
+
+    def finish(self, state, frame, call, outputs):
+        return Result(None, outputs[0].sum(), True)
 
 
 def test_calls_are_batched_by_graph_and_shape_and_each_target_gets_its_own_answers():
     method = Scripted()
-    states = [[("a", [1]), ("b", [10])], [], [("a", [2, 3])], [("b", [4]), ("b", [20])], [("a", [5])], [("a", [6])]]
-    assert [result.score for result in method.step_all(states, None)] == [22, 0, 10, 48, 10, 12]
+    states = [("a", [1]), (), ("a", [2, 3]), ("b", [4]), ("a", [5]), ("b", [20]), ("a", [6])]
+    assert [result.score for result in method.step_all(states, None)] == [2, 0, 10, 8, 10, 40, 12]
     assert method.network.batches == [("a", 3), ("b", 2)]
 
 
 def test_a_batch_is_bounded():
     method, numbers = Scripted(), range(MAX_BATCH + 3)
-    results = method.step_all([[("a", [number])] for number in numbers], None)
+    results = method.step_all([("a", [number]) for number in numbers], None)
     assert [result.score / 2 for result in results] == list(numbers)
     assert method.network.batches == [("a", MAX_BATCH), ("a", 3)]
 

@@ -84,6 +84,10 @@ class VideoFrames(Frames):
         with self._footage.twin() as footage:
             yield from (frame.image for frame in footage.read(indices))
 
+    def __getstate__(self) -> dict[str, Path]:
+        """Another process opens the video for itself."""
+        return {"path": self.path}
+
     @cached_property
     def _footage(self) -> Footage:
         footage = Footage(self.path)

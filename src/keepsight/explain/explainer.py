@@ -3,17 +3,14 @@
 import pkgutil
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from keepsight.arrays import Floats, Image
 from keepsight.errors import InputError
 from keepsight.explain.recording import Look, Recorder
-from keepsight.explain.views import Point, Views
+from keepsight.explain.views import Views
 from keepsight.loading import create
 from keepsight.methods.base import Result
-from keepsight.methods.decoding import sigmoid
-from keepsight.methods.keepsight.method import Keepsight
 from keepsight.methods.registry import find_entry
 
 
@@ -35,7 +32,8 @@ class Explainer:
         self._tracker = create(name, runtime="torch", precision="float32", **options)
         self._method = cast(Any, self._tracker.method)
         self._model = self._method.network.model
-        self._recorder = self._method.network = Recorder(self._method.network)
+        self._recorder: Recorder = pkgutil.resolve_name(find_entry(name).recorder)(self._method.network)
+        self._method.network = self._recorder
 
     def init(self, frame: Image, region: ArrayLike) -> Result:
         return self._tracker.init(frame, region)
@@ -47,20 +45,11 @@ class Explainer:
         looks = self._recorder.looks = list[Look]()
         try:
             result = self.update(frame)
-            if not looks:  # our own tracker answers a repeated frame without looking
-                state = cast(Any, self._tracker)._state
-                self._method.searcher.search(frame, state.box, state.memory, state.token)
+            if not looks:
+                self._recorder.search_again(self._method, cast(Any, self._tracker)._state, frame)
         finally:
             self._recorder.looks = None
         look = looks[0]  # later ones check it, or search elsewhere
-        score_map, target = self._located(look)
+        score_map, target = self._recorder.locate(self._method, look)
         views = self._views(self._model, look, target)
         return Explanation(result, look.image, look.templates, score_map, views)
-
-    def _located(self, look: Look) -> tuple[Floats, Point]:
-        if not isinstance(self._method, Keepsight):
-            detection = self._method.decode(*look.outputs)
-            return detection.score_map, detection.box.centre
-        scores = sigmoid(look.outputs[0])
-        row, column = (np.array(np.unravel_index(scores.argmax(), scores.shape)) + 0.5) / len(scores)
-        return scores, (column, row)

@@ -4,12 +4,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from cachetools import LRUCache
 from torch import nn
 
 from keepsight.arrays import Array, Floats, Image
-from keepsight.methods.keepsight.model import KeepsightModel
 from keepsight.nn.layers.attention import Attend
 from keepsight.nn.layers.elimination import Eliminate
 from keepsight.runtime.network import Network
@@ -39,12 +36,13 @@ class Recorder(Network):
         self._network, self.description = network, network.description
         self.looks: list[Look] | None = None
         self._templates: list[Image] = []
-        self._encoded: LRUCache[bytes, Image] = LRUCache(64)  # by their features
 
     def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
         if graph == "template":
-            return self._encode(*inputs)
-        look = Look(inputs[0][0], self._templates_in(inputs))  # also unwatched, which keeps those in use in the cache
+            memory = self._network(graph, *inputs)
+            self.note_templates(inputs[0], memory)
+            return memory
+        look = Look(inputs[0][0], self.templates_in(inputs))  # also unwatched, for recorders that cache templates
         if self.looks is None:
             return self._network(graph, *inputs)
 
@@ -63,17 +61,17 @@ class Recorder(Network):
         self.looks.append(look)
         return outputs
 
-    def _encode(self, images: Array, *extras: Array) -> tuple[Array, ...]:
-        memory = self._network("template", images, *extras)
-        if isinstance(self._network.model, KeepsightModel):  # it encodes one at a time, and joins them as it needs
-            self._encoded[memory[0].tobytes()] = images[0]
-        else:
-            self._templates = list(images[0])
-        return memory
+    def search_again(self, method: Any, state: Any, frame: Image) -> None:
+        """Search a frame that the method answered without its network. Most methods never do."""
 
-    def _templates_in(self, inputs: tuple[Array, ...]) -> list[Image]:
-        model = self._network.model
-        if not isinstance(model, KeepsightModel):
-            return self._templates
-        features = np.split(inputs[3], 1 + model.config.recent_templates, axis=1)
-        return [self._encoded[part.tobytes()] for part in features]
+    def locate(self, method: Any, look: Look) -> tuple[Floats, tuple[float, float]]:
+        """The score map, and the target's x and y in fractions of the search image."""
+        detection = method.decode(*look.outputs)
+        return detection.score_map, detection.box.centre
+
+    def note_templates(self, images: Array, memory: tuple[Array, ...]) -> None:
+        self._templates = list(images[0])
+
+    def templates_in(self, inputs: tuple[Array, ...]) -> list[Image]:
+        """The images of the templates that a search with these inputs uses."""
+        return self._templates

@@ -28,6 +28,8 @@ class Method(ABC, Generic[State]):
 
     # A method whose `step` fills `mask` and `polygon` names its outliner here, so that the first frame gets them too.
     outliner: Outliner | None = None
+    # Paragraphs for an export's README, on how to track with its graphs. Braces in them name settings.
+    export_notes: tuple[str, ...] = ()
 
     @abstractmethod
     def start(self, frame: Image, box: Box) -> State:
@@ -36,6 +38,13 @@ class Method(ABC, Generic[State]):
     @abstractmethod
     def step(self, state: State, frame: Image) -> Result:
         """Find the target in the next frame, and update `state` in place. Keep no reference to `frame`."""
+
+    def correct(self, state: State, frame: Image, box: Box) -> State:
+        """The state from which to go on, given that the target is at `box` in a frame that `step` may not have seen.
+
+        A method keeps what it has learnt. Only one that cannot part that from the target's place starts again.
+        """
+        return self.start(frame, box)
 
     def step_all(self, states: Sequence[State], frame: Image) -> list[Result]:
         """`step` for several targets in one frame."""

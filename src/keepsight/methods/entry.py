@@ -15,9 +15,11 @@ class Entry:
         model: a `Model`, built as model(config).
         key_map: how the authors' checkpoint keys become ours.
         views: a function that says what `keepsight explain` draws of the model's attention.
+        recorder: a `Recorder` for `explain`, where the method does not run its network as the template trackers do.
         shipped: the name of the folder in `keepsight/weights/shipped` that holds our own weights for it.
         weights_hint: where to get weights, for a tracker that has none shipped.
         extra: the optional dependency that the method itself needs.
+        version: raise it when a change to the code changes the boxes. Stored results and pickles are tied to it.
     """
 
     name: str
@@ -27,9 +29,11 @@ class Entry:
     model: str | None = None
     key_map: str | None = None
     views: str | None = None
+    recorder: str = "keepsight.explain.recording:Recorder"
     shipped: str | None = None
     weights_hint: str = ""
     extra: str | None = None
+    version: int = 1
 
     def build_model(self, config: Any = None) -> Any:
         """The model with untrained weights."""

@@ -90,5 +90,5 @@ def _box_terms(
 
 def _grid(cells: int, like: Tensor) -> Tensor:
     """The column and row (cells * cells, 2) of each token."""
-    axis = torch.arange(cells).to(like)
+    axis = torch.arange(cells, dtype=like.dtype, device=like.device)
     return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1).flatten(0, 1)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -16,10 +16,11 @@ from keepsight.methods.base import Result
 from keepsight.methods.filters.config import STRIDE, OnlineFilterConfig
 from keepsight.methods.filters.first_frame import augmented_patches, with_dropout
 from keepsight.methods.filters.memory import SampleMemory
+from keepsight.methods.filters.notes import EXPORT_NOTES
 from keepsight.methods.filters.peaks import Flag, find_peak
 from keepsight.methods.filters.refinement import refine
-from keepsight.methods.network_method import Call, NetworkMethod, Stepping
-from keepsight.runtime.network import Network
+from keepsight.methods.network_method import Call, NetworkMethod
+from keepsight.runtime.network import Arrays, Network
 
 Config = TypeVar("Config", bound=OnlineFilterConfig)
 OUTSIDE = 0.3  # how far a centre may leave the frame, in the target's sides
@@ -49,6 +50,8 @@ class OnlineFilterState:
 
 
 class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
+    export_notes = EXPORT_NOTES
+
     def __init__(self, config: Config, network: Network) -> None:
         self.config, self.network = config, network
 
@@ -65,12 +68,14 @@ class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
         gains = self.network("modulation", fine, coarse, boxes[:1])
         return OnlineFilterState(box, self._first_learner(np.stack(samples), boxes, rng), gains, rng)
 
-    def stepping(self, state: OnlineFilterState, frame: Image) -> Stepping:
+    def prepare(self, state: OnlineFilterState, frame: Image) -> Call:
+        patch = self._cut(frame, index_centre(state.box), self._nominal_view(state.box).scale, self.config.search_size)
+        return Call("features", (patch.pixels[None],), self._view(patch, state.box))
+
+    def finish(self, state: OnlineFilterState, frame: Image, call: Call, outputs: Arrays) -> Result:
         config, learner, size = self.config, state.learner, self.config.search_size
+        view, (fine, coarse, (sample,)) = call.context, outputs
         state.frames += 1
-        patch = self._cut(frame, index_centre(state.box), self._nominal_view(state.box).scale, size)
-        view = self._view(patch, state.box)
-        fine, coarse, (sample,) = yield Call("features", (patch.pixels[None],))
         if learner.projection is not None:
             sample = np.tensordot(sample, learner.projection, 1)
         previous = view.to_patch(state.box)
@@ -86,6 +91,9 @@ class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
             learner.memory.add(sample, np.divide(view.to_patch(label.box).centre, STRIDE), label.spread, rate)
         self._learn(learner, peak.flag, due=state.frames % config.update_interval == 0)
         return result
+
+    def correct(self, state: OnlineFilterState, frame: Image, box: Box) -> OnlineFilterState:
+        return replace(state, box=box)
 
     def refined(
         self,

@@ -16,6 +16,7 @@ _entry = partial(
     method="keepsight.methods.keepsight.method:Keepsight",
     model="keepsight.methods.keepsight.model:KeepsightModel",
     views="keepsight.methods.keepsight.views:keepsight_views",
+    recorder="keepsight.methods.keepsight.views:KeepsightRecorder",
 )
 
 TRACKERS = [

@@ -9,11 +9,12 @@ from keepsight.geometry.boxes import Box
 from keepsight.geometry.windows import window_around
 from keepsight.methods.base import Result
 from keepsight.methods.keepsight.config import KeepsightConfig
+from keepsight.methods.keepsight.notes import EXPORT_NOTES
 from keepsight.methods.keepsight.recognition import ReferenceFrame
 from keepsight.methods.keepsight.search import MIN_SIDE, Detection, Searcher, Template, joined
 from keepsight.methods.keepsight.sweep import sweep_window
-from keepsight.methods.network_method import Call, NetworkMethod, Stepping
-from keepsight.runtime.network import Network
+from keepsight.methods.network_method import Call, NetworkMethod
+from keepsight.runtime.network import Arrays, Network
 
 MAX_SIZE_RATIO = 1.3  # the largest ratio between a side of the user's box and of the network's that is corrected
 TYPICAL_SCORE = 0.7
@@ -44,6 +45,8 @@ class KeepsightState:
 
 
 class Keepsight(NetworkMethod[KeepsightState]):
+    export_notes = EXPORT_NOTES
+
     def __init__(self, config: KeepsightConfig, network: Network) -> None:
         self.config, self.searcher = config, Searcher(config, network)
         distances = config.search_factor * np.hypot(*(self.searcher.centres - 0.5).T)
@@ -75,12 +78,15 @@ class Keepsight(NetworkMethod[KeepsightState]):
             view=self.searcher.view(frame, drawn),
         )
 
-    def stepping(self, state: KeepsightState, frame: Image) -> Stepping:
+    def prepare(self, state: KeepsightState, frame: Image) -> Call | Result:
         config = self.config
         if np.array_equal(self.searcher.view(frame, state.box), state.view):  # a repeated frame holds no news
             return state.result
         expected = Box.at(state.box.centre + config.momentum * state.velocity, state.box.w, state.box.h)
-        outputs = yield Call("search", self.searcher.search_inputs(frame, expected, state.memory, state.token))
+        return Call("search", self.searcher.search_inputs(frame, expected, state.memory, state.token), expected)
+
+    def finish(self, state: KeepsightState, frame: Image, call: Call, outputs: Arrays) -> Result:
+        config, expected = self.config, call.context
         candidates = self.searcher.candidates(frame, expected, outputs)
         found, visible = self._judge(state, frame, candidates.best(self._prior))
         state.unchecked += 1
@@ -103,6 +109,15 @@ class Keepsight(NetworkMethod[KeepsightState]):
             state.token = candidates.token
             state.sweeps = state.sweeps if state.doubted else 0
         return state.result
+
+    def correct(self, state: KeepsightState, frame: Image, box: Box) -> KeepsightState:
+        drawn = box.scaled(*1 / state.size_ratio)
+        state.box = Box.at(box.centre, max(drawn.w, MIN_SIDE), max(drawn.h, MIN_SIDE))
+        state.reference, state.view = ReferenceFrame(frame.copy(), state.box), self.searcher.view(frame, state.box)
+        state.result, state.velocity = Result(box, 1.0, True), np.zeros(2)
+        state.unseen = state.sweeps = 0
+        state.lost = state.doubted = state.cut_away = False
+        return state
 
     def _judge(self, state: KeepsightState, frame: Image, found: Detection) -> tuple[Detection, bool]:
         """Whether the best candidate nearby is the target. One that proves to be something else loses its score."""

@@ -9,9 +9,14 @@ from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.crops import square_by_area
 from keepsight.methods.simtrack.config import SimtrackConfig
 from keepsight.methods.templates.method import CornerMethod, Crop
+from keepsight.methods.templates.notes import CORNERS, MEMORY, PLACING, SQUARES
+
+_NOTE = """`coverage` is the share of each template cell that lies inside the box."""
 
 
 class Simtrack(CornerMethod[SimtrackConfig]):
+    export_notes = SQUARES, MEMORY, _NOTE, CORNERS, PLACING
+
     def cut_template(self, frame: Image, box: Box) -> Crop:
         size = self.config.template_size
         scale = size / square_by_area(box, self.config.template_factor).side

@@ -73,6 +73,7 @@ class SimtrackModel(TemplateModel):
 
     def template_position(self, coverage: Tensor) -> Tensor:
         """The code (batch, n, n, width) of each template cell, from its place and the target's share of it."""
-        centres = (torch.arange(coverage.shape[1]).to(coverage) + 0.5) / coverage.shape[1]
+        cells = coverage.shape[1]
+        centres = (torch.arange(cells, dtype=coverage.dtype, device=coverage.device) + 0.5) / cells
         facts = torch.stack([(1 + coverage) / 2, centres.expand_as(coverage), centres[:, None].expand_as(coverage)], -1)
         return 2 * self.target_position(facts).sigmoid() - 1

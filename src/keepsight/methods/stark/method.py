@@ -6,10 +6,17 @@ from keepsight.arrays import Image
 from keepsight.geometry.crops import Square, padding_mask
 from keepsight.methods.stark.config import StarkConfig
 from keepsight.methods.templates.method import CornerMethod, Crop
+from keepsight.methods.templates.notes import CORNERS, MEMORY, PLACING, SQUARES
 from keepsight.methods.templates.policies import GatedTemplate, TemplatePolicy
+
+_NOTE = """`padding` is 1 for each cell whose top left pixel holds any padding, else 0; it is all 0 unless
+hide_padding is set, which here is {hide_padding}. If there are two templates, the second starts as the first, and
+every {update_interval} frames is cut anew if the score is above {update_score}."""
 
 
 class Stark(CornerMethod[StarkConfig]):
+    export_notes = SQUARES, MEMORY, _NOTE, CORNERS, PLACING
+
     def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
         if not self.config.temporal:
             return TemplatePolicy(first)

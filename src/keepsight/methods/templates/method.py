@@ -1,7 +1,7 @@
 """The loop that the published template trackers share: crop, run the network, decode, clip, renew the templates."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,10 +11,11 @@ from keepsight.geometry.boxes import Box
 from keepsight.geometry.crops import Square, clip_to_frame, crop_on_black, square_by_area
 from keepsight.methods.base import Result
 from keepsight.methods.decoding import Detection, decode_centre, decode_corners
-from keepsight.methods.network_method import Call, NetworkMethod, Stepping
+from keepsight.methods.network_method import Call, NetworkMethod
 from keepsight.methods.templates.config import TemplateConfig
+from keepsight.methods.templates.notes import CENTRE, CORNERS, MEMORY, PLACING, SQUARES
 from keepsight.methods.templates.policies import TemplatePolicy
-from keepsight.runtime.network import Network
+from keepsight.runtime.network import Arrays, Network
 
 Config = TypeVar("Config", bound=TemplateConfig)
 Crop = tuple[Array, ...]  # an image and whatever else the network needs with it, without a batch axis
@@ -39,18 +40,25 @@ class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
         policy = self.new_policy(self.cut_template(frame, box))
         return TemplateState(box, policy, self._encode(policy))
 
-    def stepping(self, state: TemplateState, frame: Image) -> Stepping:
+    def prepare(self, state: TemplateState, frame: Image) -> Call:
         square = square_by_area(state.box, self.config.search_factor)
         crop = self.cut(frame, square, self.config.search_size)
-        outputs = yield Call("search", (*(part[None] for part in crop), *state.carried, *state.memory))
+        return Call(
+            "search", (*(part[None] for part in crop), *state.carried, *state.memory), square.centred_on(state.box)
+        )
+
+    def finish(self, state: TemplateState, frame: Image, call: Call, outputs: Arrays) -> Result:
         self.carry(state, outputs)
         box, score, _ = self.decode(*(output[0] for output in outputs))
         height, width = frame.shape[:2]
-        state.box = clip_to_frame(box.placed_in(square.centred_on(state.box)), width=width, height=height)
+        state.box = clip_to_frame(box.placed_in(call.context), width=width, height=height)
         state.frames += 1
         if state.policy.observe(state.frames, score, lambda: self.cut_template(frame, state.box)):
             state.memory = self._encode(state.policy)
         return Result(state.box, score, score >= self.config.visible_score)
+
+    def correct(self, state: TemplateState, frame: Image, box: Box) -> TemplateState:
+        return replace(state, box=box)
 
     def new_policy(self, first: Crop) -> TemplatePolicy[Crop]:
         return TemplatePolicy(first)
@@ -75,6 +83,8 @@ class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
 class CentreMethod(TemplateMethod[Config]):
     """For a network with a centre head. With one fixed template, this is OSTrack."""
 
+    export_notes: tuple[str, ...] = SQUARES, MEMORY, CENTRE, PLACING
+
     def decode(self, *outputs: Array) -> Detection:
         score_logits, size_logits, offsets, *_ = outputs
         hann = np.hanning(len(score_logits) + 2)[1:-1]
@@ -83,6 +93,8 @@ class CentreMethod(TemplateMethod[Config]):
 
 class CornerMethod(TemplateMethod[Config]):
     """For a network with a corner head, and perhaps a score head."""
+
+    export_notes: tuple[str, ...] = SQUARES, MEMORY, CORNERS, PLACING
 
     def decode(self, *outputs: Array) -> Detection:
         return decode_corners(*outputs)
