@@ -40,7 +40,8 @@ def test_our_csv_comes_back_in_order_after_a_spreadsheet_has_sorted_it(convert):
     header, *rows = TRACK.splitlines()
     Path("track.csv").write_text("\n".join([header, *rows[::-1]]), encoding="utf-8-sig")
     convert("csv")
-    assert text() == TRACK
+    ends = [f",{'seen' if row.endswith('1') else 'lost'},64,48" for row in rows]
+    assert text().splitlines() == [f"{header},state,frame_width,frame_height", *map(str.__add__, rows, ends)]
 
 
 def test_motchallenge_counts_frames_identities_and_pixels_from_one(convert):

@@ -60,9 +60,9 @@ def test_rows_go_to_standard_output_and_progress_does_not(track):
     outcome = track("--box", "8.25,10,12,12.5", "--end", 1)
     assert outcome.status == 0
     assert outcome.out == (
-        "frame,time,target,x,y,w,h,score,visible\n"
-        "0,0.000000,1,8.250,10.000,12.000,12.500,1.0000,1\n"
-        "1,0.040000,1,10.000,10.000,12.000,12.000,0.7500,1\n"
+        "frame,time,target,x,y,w,h,score,visible,state,frame_width,frame_height\n"
+        "0,0.000000,1,8.250,10.000,12.000,12.500,1.0000,1,seen,64,48\n"
+        "1,0.040000,1,10.000,10.000,12.000,12.000,0.7500,1,seen,64,48\n"
     )
     assert "2 frames" in outcome.err
 
@@ -281,9 +281,11 @@ def run_process(*arguments, prelude="", **options):
 @posix_only
 @pytest.mark.parametrize("full", ["a.csv", "a.mp4"])
 def test_a_full_disk_is_one_line_and_whole_rows_are_kept(track, full):
-    prelude = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({200 if full == 'a.csv' else 600},) * 2)"
+    prelude = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({280 if full == 'a.csv' else 600},) * 2)"
     process = run_process("clip.mp4", "-o", "a.csv", *(["--video", full] if full == "a.mp4" else []), prelude=prelude)
-    assert (process.returncode, process.stderr) == (1, f"keepsight: {full}: File too large\n")
+    kept = "a.csv" if full == "a.csv" else "a.csv and a.mp4"
+    message = f"keepsight: {full}: File too large; what was written so far is in {kept}\n"
+    assert (process.returncode, process.stderr) == (1, message)
     assert len(list(read_track("a.csv"))) == (3 if full == "a.csv" else 6)
 
 

@@ -2,10 +2,13 @@
 
 import pkgutil
 import sys
+from contextlib import suppress
+from typing import Any
 
 import click
 
 from keepsight.errors import KeepsightError
+from keepsight.signals import terminate_as_interrupt
 
 # A command's module is imported only when it runs, which keeps the start quick.
 COMMANDS = {
@@ -36,6 +39,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return pkgutil.resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt as interrupt:  # click would drop its notes, and write to a terminal that may be gone
+            return _fail("interrupted", INTERRUPTED, interrupt)
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(package_name="keepsight")
@@ -46,24 +55,27 @@ def keepsight() -> None:
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
     try:
-        return keepsight.main(arguments, prog_name="keepsight", standalone_mode=False) or 0
+        with terminate_as_interrupt():
+            return keepsight.main(arguments, prog_name="keepsight", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
     except click.ClickException as error:
-        return _fail(error.format_message(), error.exit_code)
+        return _fail(error.format_message(), error.exit_code, error)
     except KeepsightError as error:
-        return _fail(str(error), error.exit_status)
+        return _fail(str(error), error.exit_status, error)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
-    except click.Abort:
-        return _fail("interrupted", INTERRUPTED)
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1, error)
+    except (click.Abort, KeyboardInterrupt) as error:
+        return _fail("interrupted", INTERRUPTED, error)
 
 
 def main() -> None:
     sys.exit(run())
 
 
-def _fail(message: str, status: int) -> int:
-    click.echo(f"keepsight: {message}", err=True)
+def _fail(message: str, status: int, error: BaseException) -> int:
+    """The error's notes say what became of the outputs."""
+    with suppress(OSError):  # the terminal was closed, or the log is on the full disk
+        click.echo("; ".join([f"keepsight: {message}", *getattr(error, "__notes__", ())]), err=True)
     return status

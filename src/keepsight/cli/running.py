@@ -1,12 +1,9 @@
 """A tracking run as the commands show it: progress on standard error, and outputs that survive being stopped."""
 
 import itertools
-import signal
 import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -49,15 +46,14 @@ def load_tracker(
 def record(steps: Iterator[Step], source: Extent, outputs: Outputs, verb: str = "tracked") -> None:
     """Write all steps. No output is touched until the first frame and its targets have been accepted."""
     began, count = time.perf_counter(), 0
-    with terminate_as_interrupt():
-        steps = itertools.chain(iter([next(steps)]), steps)
-        among_rows = outputs.print_rows and sys.stdout.isatty()
-        with Recorder(outputs, source.playback) as recorder:
-            for step in steps if among_rows else progress_bar(steps, source.length):
-                recorder.write(step)
-                if count == 0:
-                    first = step.frame.index
-                count += 1
+    steps = itertools.chain(iter([next(steps)]), steps)
+    among_rows = outputs.print_rows and sys.stdout.isatty()
+    with Recorder(outputs, source.playback) as recorder:
+        for step in steps if among_rows else progress_bar(steps, source.length):
+            recorder.write(step)
+            if count == 0:
+                first = step.frame.index
+            count += 1
     seconds, dropped = time.perf_counter() - began, step.frame.index + 1 - first - count
     summary = f"{verb} {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)
@@ -69,16 +65,3 @@ def progress_bar(frames: Iterable[Item], total: int | None, title: str | None = 
         for frame in frames:
             yield frame
             bar.update()
-
-
-@contextmanager
-def terminate_as_interrupt() -> Iterator[None]:
-    """`kill`, `timeout` and `docker stop` get the same orderly end as Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

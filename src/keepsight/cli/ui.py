@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from keepsight.cli.options import runtime_options, settings_option, tracker_option, weights_option
-from keepsight.cli.running import load_tracker, terminate_as_interrupt
+from keepsight.cli.running import load_tracker
 from keepsight.cli.sources import PATH, fps_option, open_footage
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
@@ -61,5 +61,5 @@ def ui(
             click.echo(server.url)
             if not no_browser:  # some browsers return only once they are closed
                 Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-            with terminate_as_interrupt(), suppress(KeyboardInterrupt):
+            with suppress(KeyboardInterrupt):
                 server.run()

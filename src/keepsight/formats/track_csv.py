@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal, get_args
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from keepsight.geometry.regions import RunLengthMask
 
 COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
 CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
+LAST_COLUMNS = ("state", "frame_width", "frame_height")  # files of the first release lack them
+State = Literal["seen", "lost", "absent", "bridged"]
 _FLAGS = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 
 
@@ -33,14 +35,22 @@ class TrackRow:
     visible: bool
     polygon: Floats | None = None  # (4, 2)
     mask: RunLengthMask | None = None  # for other formats; the CSV holds none
+    absent: bool = False  # the user has said that the target is not in this frame
+    bridged: bool = False  # the box was not seen, but lies between two that were
+    frame_size: tuple[int, int] | None = None  # the width and height of the frame that the box is in
+
+    @property
+    def state(self) -> State:
+        return "absent" if self.absent else "bridged" if self.bridged else "seen" if self.visible else "lost"
 
 
 class TrackWriter:
-    """Writes the header at once, and flushes each batch of rows. With `rotated`, rows have four corners too."""
+    """Writes the `header` at once, and flushes each batch of rows. With `rotated`, rows have four corners too."""
 
-    def __init__(self, file: IO[bytes], *, rotated: bool = False) -> None:
+    def __init__(self, file: IO[bytes], *, rotated: bool = False, header: bool = True) -> None:
         self._file, self._rotated = file, rotated
-        self._put([COLUMNS + CORNER_COLUMNS * rotated])
+        if header:
+            self._put([COLUMNS + CORNER_COLUMNS * rotated + LAST_COLUMNS])
 
     def write(self, rows: Iterable[TrackRow]) -> None:
         self._put(map(self._cells, rows))
@@ -50,7 +60,7 @@ class TrackWriter:
         cells += [f"{row.score:.4f}", int(row.visible)]
         if self._rotated:
             cells += map(pixels_text, (box_corners(row.box) if row.polygon is None else row.polygon).ravel())
-        return cells
+        return [*cells, row.state, *(row.frame_size or ("", ""))]
 
     def _put(self, rows: Iterable[Iterable[object]]) -> None:
         text = io.StringIO()
@@ -99,18 +109,37 @@ def read_track(path: str | os.PathLike[str]) -> Iterator[TrackRow]:
 def _parse_row(cells: dict[str, str]) -> TrackRow:
     def number(column: str) -> float:
         with suppress(ValueError):
-            if np.isfinite(value := float(cells[column])):
+            if np.isfinite(value := float(cells.get(column, ""))):
                 return value
-        raise ValueError(f"{column} is {cells[column]!r}, not a number")
+        raise ValueError(f"{column} is {cells.get(column, '')!r}, not a number")
 
-    if (frame := number("frame")) < 0 or not frame.is_integer():
-        raise ValueError(f"frame is {cells['frame']!r}, not a whole number from 0")
+    def whole(column: str, least: int) -> int:
+        if (value := number(column)) < least or not value.is_integer():
+            raise ValueError(f"{column} is {cells[column]!r}, not a whole number from {least}")
+        return int(value)
+
+    frame = whole("frame", 0)
     if (visible := _FLAGS.get(cells["visible"].strip().lower())) is None:
         raise ValueError(f"visible is {cells['visible']!r}, not 1 or 0")
     rotated = all(cells.get(column) for column in CORNER_COLUMNS)
     polygon = np.reshape([number(column) for column in CORNER_COLUMNS], (4, 2)) if rotated else None
     box = Box(*map(number, "xywh"))
-    return TrackRow(int(frame), number("time"), from_cell(cells["target"]), box, number("score"), visible, polygon)
+    # Between seen and lost, `visible` decides: it is what a user who corrects a row will change.
+    if (state := cells.get("state", "").strip().lower()) not in ("", *get_args(State)):
+        raise ValueError(f"state is {cells['state']!r}, not one of {', '.join(get_args(State))}")
+    has_size = cells.get("frame_width", "").strip() or cells.get("frame_height", "").strip()
+    return TrackRow(
+        frame,
+        number("time"),
+        from_cell(cells["target"]),
+        box,
+        number("score"),
+        visible and state != "absent",
+        polygon,
+        absent=state == "absent",
+        bridged=state == "bridged",
+        frame_size=(whole("frame_width", 1), whole("frame_height", 1)) if has_size else None,
+    )
 
 
 def pixels_text(value: float) -> str:

@@ -31,11 +31,14 @@ def check_video_name(path: Path) -> None:
 class VideoWriter:
     """Keeps each frame's size and time, with the first frame at time 0. Use it in a `with` block."""
 
-    def __init__(self, path: str | os.PathLike[str], playback: Playback | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], playback: Playback | None = None, *, draft: Path | None = None
+    ) -> None:
+        """`draft` is the file to write, if that is not yet `path`."""
         self._path, self._playback = Path(path), playback or Playback()
         check_video_name(self._path)
         kind, self._codec, self._options = _KINDS[self._path.suffix.lower()]
-        self._container = av.open(f"file:{path}", "w", format=kind)
+        self._container = av.open(f"file:{draft or path}", "w", format=kind)
         self._tick = max(self._playback.time_base, _FINEST_TICK)
         self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None

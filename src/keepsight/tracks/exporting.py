@@ -9,6 +9,7 @@ from typing import IO
 
 from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations
+from keepsight.formats.drafts import Drafts, replacing
 from keepsight.formats.exports import FORMATS
 from keepsight.formats.exports.base import File, Track, frame_stem, visible_by_frame
 from keepsight.media.footage import Footage
@@ -39,18 +40,17 @@ class Export:
         is_zip = path.suffix.lower() == ".zip"
         if is_zip or self.single_name:
             check_destinations([path], inputs=inputs, overwrite=overwrite)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as file:
+            with replacing(path) as draft, draft.open("wb") as file:
                 self.write(file, as_zip=is_zip)
             return
         earlier = [each for each in path.rglob("*") if _FOLDER_FILES.fullmatch(each.relative_to(path).as_posix())]
         check_destinations(earlier, inputs=inputs, overwrite=overwrite, folders=[path])
-        for each in earlier:
-            each.unlink()
-        for name, content in self._files:
-            (path / name).parent.mkdir(parents=True, exist_ok=True)
-            with (path / name).open("wb") as file:
-                _put(file, content)
+        with Drafts() as drafts:
+            folder = drafts.folder(path, earlier)
+            for name, content in self._files:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with (folder / name).open("wb") as file:
+                    _put(file, content)
 
     def write(self, file: IO[bytes], *, as_zip: bool) -> None:
         if not as_zip:

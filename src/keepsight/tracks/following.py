@@ -1,6 +1,6 @@
 """Running trackers over frames."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from keepsight.formats.track_csv import TrackRow
@@ -17,6 +17,8 @@ class Step:
     frame: Frame
     results: dict[str, Result]
     labels: Sequence[str] = ()  # all targets of the run, if some have no result in this frame
+    absent: Collection[str] = ()  # the targets that the user has marked so in this frame
+    bridged: Collection[str] = ()  # those whose box was not seen, but lies between two that were
 
     def placed(self) -> list[tuple[int, str, Result]]:
         """Each result with its target's place in the run, from 0, and its label."""
@@ -24,8 +26,20 @@ class Step:
         return [(place, label, self.results[label]) for place, label in places if label in self.results]
 
     def rows(self) -> list[TrackRow]:
+        height, width = self.frame.image.shape[:2]
         return [
-            TrackRow(self.frame.index, self.frame.time, label, result.box, result.score, result.visible, result.polygon)
+            TrackRow(
+                self.frame.index,
+                self.frame.time,
+                label,
+                result.box,
+                result.score,
+                result.visible,
+                result.polygon,
+                absent=label in self.absent,
+                bridged=label in self.bridged,
+                frame_size=(width, height),
+            )
             for _, label, result in self.placed()
         ]
 

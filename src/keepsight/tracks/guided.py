@@ -69,7 +69,5 @@ class GuidedRun:
                 rows = (entry.row for entry in waiting.entries(targets, range(frame.index, frame.index + 1)))
                 results = {row.target: unpacked_result(row, frame) for row in rows}
                 results |= {tracklet.label: result for tracklet, result in fresh}
-                results |= {
-                    label: as_absent(results[label]) for label in results if guides[label].is_absent(frame.index)
-                }
-                yield Step(frame, results, list(guides))
+                absent = {label: as_absent(results[label]) for label in results if guides[label].is_absent(frame.index)}
+                yield Step(frame, results | absent, list(guides), set(absent))

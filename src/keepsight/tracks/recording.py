@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.formats.destinations import check_destinations
+from keepsight.formats.destinations import check_destinations, check_partials
+from keepsight.formats.drafts import Drafts
 from keepsight.formats.track_csv import TrackWriter
 from keepsight.media.encoding import VideoWriter, check_video_name
 from keepsight.media.frames import Frame, Playback
@@ -31,13 +32,17 @@ class Outputs:
     masks: Path | None = None  # a folder
     rotated: bool = False  # add the rotated box's corners to the rows
     print_rows: bool = False  # write the CSV to standard output
+    in_place: bool = True  # an output that replaces nothing grows under its own name
+    resume: bool = False  # go on in the CSV and the masks that an interrupted run left
 
     def check(self, inputs: Iterable[Path], *, targets: int, overwrite: bool) -> None:
         """Refuse outputs that would lose data or fail, without touching any."""
         if self.masks and targets > MAX_MASK_TARGETS:
             raise InputError(f"a mask image holds at most {MAX_MASK_TARGETS} targets, not {targets}")
-        files = [path for path in (self.csv, self.video) if path] + self.earlier_masks()
-        check_destinations(files, inputs=inputs, overwrite=overwrite, folders=[self.masks] if self.masks else [])
+        files, folders = [path for path in (self.csv, self.video) if path], [self.masks] if self.masks else []
+        inputs = list(inputs)
+        check_destinations(files + self.earlier_masks(), inputs=inputs, overwrite=overwrite, folders=folders)
+        check_partials(files + folders, inputs=inputs, overwrite=overwrite)
         if self.video:
             check_video_name(self.video)
 
@@ -48,7 +53,10 @@ class Outputs:
 
 
 class Recorder:
-    """Creates the outputs on entering a `with` block, and completes them on leaving it, however that happens."""
+    """Creates the outputs on entering a `with` block, and closes them on leaving it, however that happens.
+
+    They replace earlier outputs only if the run came to its end.
+    """
 
     def __init__(self, outputs: Outputs, playback: Playback) -> None:
         self._outputs, self._playback = outputs, playback
@@ -56,26 +64,24 @@ class Recorder:
 
     def __enter__(self) -> Self:
         outputs = self._outputs
-        for path in filter(None, (outputs.csv, outputs.video)):
-            path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
+            drafts = stack.enter_context(Drafts(keep=True, in_place=outputs.in_place, resume=outputs.resume))
             if outputs.csv or outputs.print_rows:
-                file = stack.enter_context(outputs.csv.open("wb", buffering=0)) if outputs.csv else _standard_output()
-                rows = TrackWriter(file, rotated=outputs.rotated)
+                draft = outputs.csv and drafts.file(outputs.csv)
+                file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()
+                rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
                 self._sinks.append(lambda step: rows.write(step.rows()))
             if outputs.video:
-                video = VideoWriter(outputs.video, self._playback)
+                video = VideoWriter(outputs.video, self._playback, draft=drafts.file(outputs.video))
                 self._behind(stack, lambda step: video.write(annotated(step)), finish=video.close)
-            if folder := outputs.masks:
-                folder.mkdir(parents=True, exist_ok=True)
-                for path in outputs.earlier_masks():  # or a shorter run would leave a mix of two
-                    path.unlink()
+            if outputs.masks:
+                folder = drafts.folder(outputs.masks, outputs.earlier_masks())
                 self._behind(stack, lambda step: write_masks(folder, step))
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
 
     def write(self, step: Step) -> None:
         for sink in self._sinks:

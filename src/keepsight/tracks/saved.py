@@ -16,14 +16,16 @@ from keepsight.geometry.regions import RunLengthMask
 from keepsight.media.footage import Footage
 from keepsight.media.images import read_labels
 from keepsight.tracks.recording import mask_path
+from keepsight.tracks.scaling import Size, scaled_labels, scaled_row
 from keepsight.tracks.targets import checked_label
-from keepsight.tracks.work import UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
+from keepsight.tracks.work import BRIDGED_ORIGIN, UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
 
 
 class SavedTrack:
     """Its targets are in the order in which they first appear, as in a run from keyframes."""
 
-    def __init__(self, work: WorkFile, chosen: Sequence[str] = ()) -> None:
+    def __init__(self, work: WorkFile, chosen: Sequence[str] = (), *, states_size: bool = True) -> None:
+        self.states_size = states_size  # a CSV of the first release does not, so it cannot be checked or scaled
         self._work, self.video = work, work.video
         found = work.query(
             "SELECT label, target FROM targets JOIN boxes USING (target) GROUP BY target ORDER BY min(frame), target"
@@ -62,27 +64,32 @@ class SavedTrack:
 def open_track(
     path: Path, footage: Footage | None = None, masks: Path | None = None, labels: Sequence[str] = ()
 ) -> Iterator[SavedTrack]:
-    """The track, checked against its `footage`. `masks` is the folder that was written together with a CSV."""
+    """The track, checked against its `footage` and scaled to it. `masks` is the folder that was written with a CSV."""
     video, is_work = video_facts(footage) if footage else None, is_database(path)
     if is_work and masks:
         raise InputError(f"{path}: holds its own masks; --masks goes with a CSV")
     with storage_errors(path), WorkFile(copy_work(path) if is_work else temporary_work(video)) as work:
-        if not is_work:
-            _load_csv(work, path, footage, masks)
-        elif video:
+        states_size = is_work or _load_csv(work, path, footage, masks)
+        if is_work and video:
             check_video(path, work.video, video)
         try:
-            track = SavedTrack(work, labels)
+            track = SavedTrack(work, labels, states_size=states_size)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         yield track
 
 
-def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path | None) -> None:
+def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path | None) -> bool:
+    """Returns whether it states its frames' size."""
     targets: dict[str, int] = {}
+    absent: dict[int, list[int]] = {}
+    stated: Size | None = None
     for row in read_track(path):
         try:
             row = dataclasses.replace(row, target=checked_label(row.target))
+            stated = stated or row.frame_size
+            work.frame_size = work.frame_size or stated
+            row = scaled_row(row, row.frame_size or stated, work.frame_size)
             if footage:
                 footage.check_frame(row.frame)
             if min(row.box[2:]) < 0:
@@ -92,19 +99,27 @@ def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path |
                 raise InputError("there are two rows")
         except InputError as error:
             raise InputError(f"{path}, frame {row.frame} of {row.target!r}: {error}") from None
-        work.put(target, UNKNOWN_ORIGIN, row)
+        work.put(target, BRIDGED_ORIGIN if row.bridged else UNKNOWN_ORIGIN, row)
+        if row.absent:
+            absent.setdefault(target, []).append(row.frame)
     if masks:
-        _load_masks(work, list(targets.values()), masks)
+        _load_masks(work, list(targets.values()), masks, stated or work.frame_size)
+    for target, frames in absent.items():
+        for run in np.split(ordered := np.sort(frames), np.flatnonzero(np.diff(ordered) > 1) + 1):
+            work.mark(target, range(run[0], run[-1] + 1), absent=True)
+    return stated is not None
 
 
-def _load_masks(work: WorkFile, targets: list[int], folder: Path) -> None:
+def _load_masks(work: WorkFile, targets: list[int], folder: Path, size: Size | None) -> None:
+    """`size` is that of the frames on which the track was made."""
     # The frames are listed first, because a query must not run on while its table changes.
     for frame, _ in groupby(work.query("SELECT frame FROM boxes ORDER BY frame"), lambda found: found[0]):
         labels = read_labels(path := mask_path(folder, frame))
-        if work.video and labels.shape != (work.video.height, work.video.width):
-            raise InputError(f"{path}: is not of the video's size, {work.video.width}x{work.video.height}")
+        if size and labels.shape != size[::-1]:
+            raise InputError(f"{path}: is not of the tracked video's size, {size[0]}x{size[1]}")
+        labels = scaled_labels(labels, work.frame_size)
         if labels.max() > len(targets):
             raise InputError(f"{path}: has more targets than the CSV, so it is not known which is which")
         for entry in list(work.entries(targets, range(frame, frame + 1))):
             mask = RunLengthMask.encode(labels == entry.target)
-            work.put(entry.target, UNKNOWN_ORIGIN, dataclasses.replace(entry.row, mask=mask))
+            work.put(entry.target, entry.origin, dataclasses.replace(entry.row, mask=mask))

@@ -20,6 +20,7 @@ from keepsight.tracks.targets import Target
 
 UNDO_DEPTH = 200
 UNKNOWN_ORIGIN = -1  # of a box from a CSV
+BRIDGED_ORIGIN = -2  # of one that was not tracked, but put between two that were
 # A condition on a row of `boxes` that is called `box`.
 IS_ABSENT = "EXISTS (SELECT 1 FROM absences WHERE target = box.target AND box.frame BETWEEN first AND last)"
 
@@ -51,6 +52,7 @@ class WorkFile:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection, self.video = connection, read_video(connection)
+        self.frame_size = (self.video.width, self.video.height) if self.video else None
 
     def __enter__(self) -> Self:
         return self
@@ -91,7 +93,8 @@ class WorkFile:
             mask = None if runs is None else _unpack_mask(runs)
             if absent:
                 score, visible, polygon, mask = 0.0, False, None if polygon is None else box_corners(box), None
-            row = TrackRow(frame, time, labels[target], box, score, bool(visible), polygon, mask)
+            marks = bool(absent), origin == BRIDGED_ORIGIN, self.frame_size
+            row = TrackRow(frame, time, labels[target], box, score, bool(visible), polygon, mask, *marks)
             yield Entry(target, origin, bool(absent), row)
 
     def add_target(self, label: str) -> int:
