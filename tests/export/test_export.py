@@ -86,6 +86,12 @@ def test_int8_is_the_default_only_where_the_export_says_so(exported, tmp_path):
     assert "int8" not in keepsight.create(weights=copy).method.network.description
 
 
+def test_track_takes_the_trackers_name_from_an_export(exported, place):
+    arguments = place / "clip.mp4", CLIP.box(0)
+    named = list(keepsight.track(*arguments, tracker=NAME, weights=exported))
+    assert list(keepsight.track(*arguments, weights=exported)) == named
+
+
 def test_an_export_tracks_without_pytorch_and_without_the_trackers_name(exported, place):
     script = "import sys; sys.modules.update(torch=None, onnx=None); from keepsight.cli.main import main; main()"
     arguments = ["track", place / "clip.mp4", "--box", BOX, "--weights", exported]

@@ -15,9 +15,9 @@ from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.keyframe_text import read_keyframes
 from keepsight.media.images import read_mask
 from keepsight.media.sources import open_source, source_paths
-from keepsight.tracks.following import follow
+from keepsight.tracks.following import Keyframe, follow
 from keepsight.tracks.guided import GuidedRun
-from keepsight.tracks.keyframes import Keyframe, gather_guidance
+from keepsight.tracks.keyframes import gather_guidance
 from keepsight.tracks.recording import Outputs
 from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 

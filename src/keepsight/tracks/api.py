@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from keepsight.loading import create
 from keepsight.methods.base import Result
-from keepsight.methods.registry import DEFAULT_TRACKER
 
 if TYPE_CHECKING:
     from keepsight.media.sources import Location
@@ -26,7 +25,7 @@ def track(
     source: "Location",
     box: ArrayLike,
     *,
-    tracker: str = DEFAULT_TRACKER,
+    tracker: str | None = None,
     start: int = 0,
     end: int | None = None,
     fps: float | None = None,
@@ -37,7 +36,7 @@ def track(
     Args:
         source: a video file, a folder of frames, a camera's number or a stream's URL.
         box: the target in frame `start`: (x, y, w, h), a polygon or a mask.
-        tracker: one of the names that `keepsight list` shows.
+        tracker: one of the names that `keepsight list` shows. The default is that of `create`.
         start, end: the numbers of the first and the last frame to track.
         fps: the frame rate of a folder, 30 by default.
         options: passed to `create`, such as `weights`, `device` or `masks`.
@@ -47,10 +46,11 @@ def track(
     """
     # Programs that bring their own frames need not wait for FFmpeg to load.
     from keepsight.media.sources import open_source
+    from keepsight.tracks.following import follow
+    from keepsight.tracks.targets import Target
 
     options.pop("color", None)  # it describes the caller's arrays, and there are none
     follower = create(tracker, **options)
     with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
-        for count, frame in enumerate(frames):
-            result = follower.update(frame.image) if count else follower.init(frame.image, box)
-            yield FrameResult(**vars(result), frame=frame.index, time=frame.time)
+        for step in follow(frames, {"1": Target(box)}, follower):
+            yield FrameResult(**vars(step.results["1"]), frame=step.frame.index, time=step.frame.time)

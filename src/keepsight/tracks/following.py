@@ -1,7 +1,9 @@
-"""Running trackers over frames."""
+"""The one loop that gives frames to trackers, for the command line, the page and `keepsight.track`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from keepsight.formats.track_csv import TrackRow
 from keepsight.media.frames import Frame
@@ -44,16 +46,57 @@ class Step:
         ]
 
 
+@dataclass(frozen=True)
+class Keyframe:
+    frame: int
+    target: Target
+    back_to: int  # the first frame that it accounts for: its own, unless it also runs backwards
+
+    def start(self, tracker: Tracker, frame: Frame) -> Result:
+        with self.target.named_in_refusals():
+            return tracker.init(frame.image, self.target.region)
+
+
+@dataclass(eq=False)
+class Tracklet:
+    """One tracker's way from a keyframe. It keeps its place, so a stopped tracklet can go on."""
+
+    label: str
+    keyframe: Keyframe
+    frames: range  # in the order of tracking, from the keyframe
+    done: int = 0  # how many of them
+    tracker: Tracker | None = None
+
+    @property
+    def remaining(self) -> range:
+        return self.frames[self.done :]
+
+
+def follow_tracklets(
+    frames: Iterable[Frame], tracklets: Iterable[Tracklet], tracker: Tracker
+) -> Generator[tuple[Frame, dict[Tracklet, Result]], None, None]:
+    """Each frame with the results of the tracklets that pass through it. `tracker` lends its weights only."""
+    waiting, running = defaultdict(list), list[Tracklet]()
+    for tracklet in tracklets:
+        if tracklet.remaining:
+            waiting[tracklet.remaining[0]].append(tracklet)
+    for frame in frames:
+        running = [each for each in running if frame.index in each.remaining] + waiting.pop(frame.index, [])
+        # Starts come first: one that is refused then leaves every tracklet where it was.
+        trackers = {each: each.tracker or tracker.spawn() for each in running}
+        results = {each: each.keyframe.start(trackers[each], frame) for each in running if each.tracker is None}
+        started = [each for each in running if each not in results]
+        results.update(zip(started, update_all(map(trackers.__getitem__, started), frame.image), strict=True))
+        for each in running:
+            each.done = each.frames.index(frame.index) + 1  # a live source drops frames
+            each.tracker = trackers[each] if each.remaining else None  # or memory would grow with the keyframes
+        yield frame, results
+
+
 def follow(frames: Iterable[Frame], targets: Mapping[str, Target], tracker: Tracker) -> Generator[Step, None, None]:
     """Start every target on the first frame and follow it through the rest. `tracker` lends its weights only."""
-    trackers = {label: tracker.spawn() for label in targets}
-    for count, frame in enumerate(frames):
-        if count == 0:
-            yield Step(frame, {label: start_on(each, frame, targets[label]) for label, each in trackers.items()})
-        else:
-            yield Step(frame, dict(zip(trackers, update_all(trackers.values(), frame.image), strict=True)))
-
-
-def start_on(tracker: Tracker, frame: Frame, target: Target) -> Result:
-    with target.named_in_refusals():
-        return tracker.init(frame.image, target.region)
+    first = next(frames := iter(frames))
+    at = first.index
+    tracklets = [Tracklet(label, Keyframe(at, target, at), range(at, 2**62)) for label, target in targets.items()]
+    for frame, results in follow_tracklets(chain([first], frames), tracklets, tracker):
+        yield Step(frame, {tracklet.label: result for tracklet, result in results.items()})

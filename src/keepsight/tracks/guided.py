@@ -9,8 +9,8 @@ from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.media.threads import ReadAhead
 from keepsight.tracker import Tracker
-from keepsight.tracks.following import Step
-from keepsight.tracks.keyframes import Guidance, as_absent, follow_tracklets, read_spans, spans_of
+from keepsight.tracks.following import Step, follow_tracklets
+from keepsight.tracks.keyframes import Guidance, as_absent, read_spans, spans_of
 from keepsight.tracks.work import WorkFile, packed_row, unpacked_result
 
 Progress = Callable[[Iterable[Frame], int], Iterable[Frame]]
@@ -53,7 +53,7 @@ class GuidedRun:
         spans = spans_of(tracklets)
         with closing(ReadAhead(read_spans(self._footage, spans))) as frames:
             for frame, results in follow_tracklets(progress(frames, sum(map(len, spans))), tracklets, tracker):
-                for tracklet, result in results:
+                for tracklet, result in results.items():
                     waiting.put(
                         targets[tracklet.label], tracklet.keyframe.frame, packed_row(frame, tracklet.label, result)
                     )
@@ -64,10 +64,10 @@ class GuidedRun:
         tracklets = [tracklet for guide in self._guides for tracklet in guide.forward_tracklets(self._frames[-1])]
         with closing(ReadAhead(read_spans(self._footage, [numbers]))) as frames:
             for frame, fresh in (
-                follow_tracklets(frames, tracklets, tracker) if tracker else ((frame, []) for frame in frames)
+                follow_tracklets(frames, tracklets, tracker) if tracker else ((frame, {}) for frame in frames)
             ):
                 rows = (entry.row for entry in waiting.entries(targets, range(frame.index, frame.index + 1)))
                 results = {row.target: unpacked_result(row, frame) for row in rows}
-                results |= {tracklet.label: result for tracklet, result in fresh}
+                results |= {tracklet.label: result for tracklet, result in fresh.items()}
                 absent = {label: as_absent(results[label]) for label in results if guides[label].is_absent(frame.index)}
                 yield Step(frame, results | absent, list(guides), set(absent))

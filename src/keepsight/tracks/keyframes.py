@@ -18,31 +18,8 @@ from keepsight.geometry.starts import checked_start
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
-from keepsight.tracker import Tracker, update_all
-from keepsight.tracks.following import start_on
+from keepsight.tracks.following import Keyframe, Tracklet
 from keepsight.tracks.targets import Target, checked_label
-
-
-@dataclass(frozen=True)
-class Keyframe:
-    frame: int
-    target: Target
-    back_to: int  # the first frame that it accounts for: its own, unless it also runs backwards
-
-
-@dataclass
-class Tracklet:
-    """One tracker's way from a keyframe. It keeps its place, so a stopped tracklet can go on."""
-
-    label: str
-    keyframe: Keyframe
-    frames: range  # in the order of tracking, from the keyframe
-    done: int = 0  # how many of them
-    tracker: Tracker | None = None
-
-    @property
-    def remaining(self) -> range:
-        return self.frames[self.done :]
 
 
 @dataclass
@@ -74,36 +51,6 @@ def as_absent(result: Result) -> Result:
     if result.mask is None:
         return dataclasses.replace(result, score=0.0, visible=False)
     return Result(result.box, 0.0, False, np.zeros_like(result.mask), box_corners(result.box))
-
-
-def follow_tracklets(
-    frames: Iterable[Frame], tracklets: Iterable[Tracklet], tracker: Tracker
-) -> Generator[tuple[Frame, list[tuple[Tracklet, Result]]], None, None]:
-    """Each frame with the results of the tracklets that pass through it. `tracker` lends its weights only."""
-    waiting = defaultdict(list)
-    for tracklet in tracklets:
-        if tracklet.remaining:
-            waiting[tracklet.remaining[0]].append(tracklet)
-    for frame in frames:
-        results = _advanced(waiting.pop(frame.index, []), frame, tracker)
-        for tracklet, _ in results:
-            if tracklet.remaining:
-                waiting[tracklet.remaining[0]].append(tracklet)
-            else:
-                tracklet.tracker = None  # or memory would grow with the number of keyframes
-        yield frame, results
-
-
-def _advanced(tracklets: list[Tracklet], frame: Frame, lender: Tracker) -> list[tuple[Tracklet, Result]]:
-    """Starts come first: one that is refused then leaves every tracklet where it was."""
-    fresh = {place: lender.spawn() for place, tracklet in enumerate(tracklets) if tracklet.tracker is None}
-    running = {place: tracklet.tracker for place, tracklet in enumerate(tracklets) if tracklet.tracker is not None}
-    results = {place: start_on(tracker, frame, tracklets[place].keyframe.target) for place, tracker in fresh.items()}
-    results.update(zip(running, update_all(running.values(), frame.image), strict=True))
-    for place, tracker in (fresh | running).items():
-        tracklets[place].tracker = tracker
-        tracklets[place].done += 1
-    return [(tracklet, results[place]) for place, tracklet in enumerate(tracklets)]
 
 
 def spans_of(tracklets: Iterable[Tracklet]) -> list[range]:

@@ -15,7 +15,8 @@ from keepsight.geometry.regions import RunLengthMask
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
-from keepsight.tracks.keyframes import Guidance, Keyframe
+from keepsight.tracks.following import Keyframe
+from keepsight.tracks.keyframes import Guidance
 from keepsight.tracks.targets import Target
 
 UNDO_DEPTH = 200

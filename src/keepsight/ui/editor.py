@@ -14,7 +14,7 @@ from keepsight.formats.track_csv import TrackRow
 from keepsight.geometry.starts import checked_start
 from keepsight.media.footage import Footage
 from keepsight.tracker import Tracker
-from keepsight.tracks.keyframes import Tracklet
+from keepsight.tracks.following import Tracklet
 from keepsight.tracks.targets import checked_label
 from keepsight.tracks.work import WorkFile, video_facts
 from keepsight.ui import planning

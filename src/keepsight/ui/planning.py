@@ -1,6 +1,6 @@
 """Which tracklets a wish of the user comes down to, given what has been tracked already."""
 
-from keepsight.tracks.keyframes import Tracklet
+from keepsight.tracks.following import Tracklet
 from keepsight.tracks.work import WorkFile
 
 

@@ -10,7 +10,8 @@ from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.media.threads import ReadAhead
 from keepsight.tracker import Tracker
-from keepsight.tracks.keyframes import Tracklet, follow_tracklets, read_spans, spans_of
+from keepsight.tracks.following import Tracklet, follow_tracklets
+from keepsight.tracks.keyframes import read_spans, spans_of
 from keepsight.tracks.work import packed_row
 from keepsight.ui.storage import Storage
 
@@ -67,7 +68,8 @@ class Run:
         with closing(ReadAhead(read_spans(self._footage, spans))) as frames:
             for frame, results in follow_tracklets(frames, tracklets, self._tracker()):
                 rows = [
-                    (tracklet.keyframe.frame, packed_row(frame, tracklet.label, result)) for tracklet, result in results
+                    (tracklet.keyframe.frame, packed_row(frame, tracklet.label, result))
+                    for tracklet, result in results.items()
                 ]
                 with self._storage.writing(hurried=True) as work:
                     for origin, row in rows:
