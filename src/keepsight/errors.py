@@ -1,5 +1,7 @@
 """The errors that keepsight raises on purpose."""
 
+import errno
+
 
 class KeepsightError(Exception):
     """A failure with a one-line message meant for the user. The command line prints it without a traceback."""
@@ -17,3 +19,15 @@ class MissingExtraError(KeepsightError, ImportError):
     """What was asked for needs an optional dependency. The message gives the install command."""
 
     exit_status = 2
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The interrupt or the full disk behind an error, or else the error. Libraries fail anew as they clean up."""
+    cause: BaseException | None = error
+    while cause is not None and not isinstance(cause, KeyboardInterrupt) and not is_full_disk(cause):
+        cause = cause.__context__
+    return cause or error

@@ -33,7 +33,6 @@ def demo(folder: Path, length: int, tracker: str, weights: Path | None) -> None:
     check_destinations([clip_path, video], inputs=[weights] if weights else [], overwrite=True)
     follower = create(tracker, weights=weights)
     clip = SyntheticClip(length, 960, 540)
-    folder.mkdir(parents=True, exist_ok=True)
     clip.write(clip_path)
     box = Box(*map(round, clip.box(0)))
     overlaps = []

@@ -11,7 +11,8 @@ from keepsight.cli.options import overwrite_option, settings_option, tracker_opt
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.box_text import BoxFormat, parse_region
-from keepsight.formats.destinations import check_destinations
+from keepsight.formats.destinations import check_destinations, check_partials
+from keepsight.formats.drafts import Drafts, write_whole
 from keepsight.loading import configured
 from keepsight.media.sources import open_source, source_paths
 from keepsight.methods.registry import find_entry
@@ -60,6 +61,7 @@ def explain(
     token_file = output / "temporal-token.png"
     inputs = [*source_paths(source), *([weights] if weights else [])]
     check_destinations([*sheets.values(), token_file], inputs=inputs, overwrite=overwrite, folders=[output])
+    check_partials([output], inputs=inputs, overwrite=overwrite)
     configured(find_entry(tracker), settings)  # refuses names that `create` would take for its own parameters
 
     require_extra("torch", "keepsight explain")
@@ -67,24 +69,24 @@ def explain(
     from keepsight.explain.sheets import frame_sheet, token_sheet, token_tile
 
     explainer, tiles = Explainer(tracker, weights=weights, **settings), []
-    with open_source(source, start=start, end=drawn[-1]) as frames:
+    with Drafts(keep=True) as drafts, open_source(source, start=start, end=drawn[-1]) as frames:
+        folder = drafts.folder(output, filter(Path.exists, [*sheets.values(), token_file]))
         for index, frame in enumerate(frames, start):
             if index == start:
                 explainer.init(frame.image, region)
             elif index in sheets:
                 explanation = explainer.explain(frame.image)
-                _write(sheets[index], frame_sheet(frame.image, index, explanation))
+                _write(folder, sheets[index], frame_sheet(frame.image, index, explanation))
                 if (tile := token_tile(index, explanation)) is not None:
                     tiles.append(tile)
             else:
                 explainer.update(frame.image)
-    if index == start:
-        raise InputError(f"{frames.name}: has no frame after frame {start} to track")
-    if tiles:
-        _write(token_file, token_sheet(tiles))
+        if index == start:
+            raise InputError(f"{frames.name}: has no frame after frame {start} to track")
+        if tiles:
+            _write(folder, token_file, token_sheet(tiles))
 
 
-def _write(path: Path, image: Image) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+def _write(draft_folder: Path, path: Path, image: Image) -> None:
+    write_whole(draft_folder / path.name, cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
     click.echo(path)

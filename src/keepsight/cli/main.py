@@ -2,12 +2,13 @@
 
 import pkgutil
 import sys
+import threading
 from contextlib import suppress
 from typing import Any
 
 import click
 
-from keepsight.errors import KeepsightError
+from keepsight.errors import KeepsightError, is_full_disk, root_cause
 from keepsight.signals import terminate_as_interrupt
 
 # A command's module is imported only when it runs, which keeps the start quick.
@@ -64,14 +65,26 @@ def run(arguments: list[str] | None = None) -> int:
         return _fail(error.format_message(), error.exit_code, error)
     except KeepsightError as error:
         return _fail(str(error), error.exit_status, error)
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1, error)
-    except (click.Abort, KeyboardInterrupt) as error:
-        return _fail("interrupted", INTERRUPTED, error)
+    except (Exception, KeyboardInterrupt) as error:
+        cause = root_cause(error)
+        if isinstance(cause, KeyboardInterrupt | click.Abort):
+            return _fail("interrupted", INTERRUPTED, error)
+        if isinstance(cause, OSError):
+            return _fail(
+                f"{cause.filename}: {cause.strerror}" if cause.filename else cause.strerror or str(cause), 1, error
+            )
+        raise
 
 
 def main() -> None:
+    threading.excepthook = _thread_failed
     sys.exit(run())
+
+
+def _thread_failed(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard's writer prints a full disk in its own thread, and then raises it in ours too."""
+    if not is_full_disk(failure.exc_value):
+        threading.__excepthook__(failure)
 
 
 def _fail(message: str, status: int, error: BaseException) -> int:

@@ -8,8 +8,8 @@ from keepsight.cli.benchmark_options import PATH, announce_selection
 from keepsight.cli.options import overwrite_option
 from keepsight.errors import InputError
 from keepsight.evaluation.scoring import results_in
-from keepsight.evaluation.store import write_whole
 from keepsight.evaluation.submissions import submission_zip
+from keepsight.formats.drafts import write_whole
 
 
 @click.command()

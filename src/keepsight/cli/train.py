@@ -6,6 +6,7 @@ import click
 
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
+from keepsight.formats.drafts import write_whole
 from keepsight.media.images import jpeg_bytes
 
 
@@ -47,8 +48,7 @@ def train(
     check_destinations([], inputs=[], overwrite=False, folders=[run])
     if preview:
         sheet = trainer.preview(loaded, data)
-        run.mkdir(parents=True, exist_ok=True)
-        (run / "preview.jpg").write_bytes(jpeg_bytes(sheet))
+        write_whole(run / "preview.jpg", jpeg_bytes(sheet))
         click.echo(f"samples are in {run / 'preview.jpg'}")
     else:
         validation = None if validate is None else trainer.Validation.read(validate, validate_every)

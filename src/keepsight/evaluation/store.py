@@ -10,6 +10,7 @@ from keepsight.errors import InputError
 from keepsight.evaluation.protocols import Protocol
 from keepsight.evaluation.protocols.base import Files
 from keepsight.evaluation.specs import TrackerSpec, digest
+from keepsight.formats.drafts import write_whole
 
 VERSION = 1
 RUN_FILE = "run.json"
@@ -75,14 +76,6 @@ def dataset_folder(parent: Path, dataset: Dataset) -> Path:
     plain = parent / dataset.name
     taken = _read_json(plain / RUN_FILE).get("dataset", root) != root
     return plain.with_name(f"{plain.name}-{digest(root)[:6]}") if taken else plain
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the old file or the new one, never half of one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
 
 
 def _inputs(sequence: Sequence) -> str:

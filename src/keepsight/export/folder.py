@@ -1,7 +1,6 @@
 """Writing a model as an export folder."""
 
 import dataclasses
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from keepsight.errors import InputError
 from keepsight.export.calibration import Clip, add_int8
 from keepsight.export.description import describe
 from keepsight.formats.destinations import check_destinations
+from keepsight.formats.drafts import Drafts
 from keepsight.loading import configured, exported_settings, load_model
 from keepsight.methods.entry import Entry
 from keepsight.methods.registry import TRACKERS
@@ -48,9 +48,8 @@ def export_tracker(
     if strangers := [path for path in files if path.exists() and not earlier]:
         raise InputError(f"{strangers[0]}: is not part of an export, so it is not replaced; choose another folder")
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as name:
-        draft = Path(name)
+    with Drafts() as drafts:
+        draft = drafts.folder(folder, earlier)
         write_export(model, draft, name=entry.name, config=config, half=half)
         del model
         if clips is not None:
@@ -58,7 +57,3 @@ def export_tracker(
         manifest = Manifest.read(draft)
         kept = manifest.config | {key: getattr(config, key) for key in settings}
         dataclasses.replace(manifest, config=kept, default_precision="int8" if int8_default else None).write(draft)
-        for path in reversed(earlier):  # the manifest goes first and comes last
-            path.unlink(missing_ok=True)
-        for path in filter(Path.exists, manifest.files(draft)):
-            path.replace(folder / path.name)

@@ -1,6 +1,5 @@
 """Writing outputs so that an existing one stays until its replacement is complete."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -9,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from keepsight.errors import is_full_disk, root_cause
 from keepsight.signals import uninterrupted
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def partial_path(path: Path) -> Path:
@@ -129,8 +127,8 @@ class Drafts:
         folder.mkdir(parents=True, exist_ok=True)
 
     def _abandon(self, error: BaseException) -> None:
-        if isinstance(error, OSError) and self._drafts:
-            self._name_the_output(error)
+        if isinstance(cause := root_cause(error), OSError) and self._drafts:
+            self._name_the_output(cause)
         kept = [draft for draft in self._drafts if self._keep and draft.holds_data()]
         for draft in self._drafts:
             if draft not in kept and not (draft.place == draft.output and draft.place.is_dir()):
@@ -145,7 +143,7 @@ class Drafts:
 
     def _name_the_output(self, error: OSError) -> None:
         """Users know an output by its own name, and a failed write names no file at all."""
-        if error.filename is None and error.errno in _NO_ROOM:
+        if error.filename is None and is_full_disk(error):
             error.filename = str(self._drafts[-1].output)
         for draft in self._drafts:
             if isinstance(error.filename, str | Path) and Path(error.filename).is_relative_to(draft.place):

@@ -4,11 +4,13 @@ import math
 import os
 from collections.abc import Iterator
 from fractions import Fraction
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from keepsight.arrays import Array, Floats, Image, Mask
+from keepsight.formats.drafts import replacing
 from keepsight.geometry.boxes import Box
 from keepsight.media.encoding import VideoWriter
 from keepsight.media.frames import Frame, Playback
@@ -68,7 +70,7 @@ class SyntheticClip:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Save it as a video of 30 frames a second."""
-        with VideoWriter(path, Playback(Fraction(_FPS))) as writer:
+        with replacing(Path(path)) as draft, VideoWriter(path, Playback(Fraction(_FPS)), draft=draft) as writer:
             for index, image in enumerate(self):
                 writer.write(Frame(index, index / _FPS, image))
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from keepsight.errors import InputError
+from keepsight.formats.drafts import replacing
 from keepsight.training.recipe import Recipe
 
 VERSION = 1
@@ -24,9 +25,9 @@ class Checkpoint:
 
     def store(self, parts: dict[str, Any], step: int) -> None:
         states = {name: part.state_dict() for name, part in parts.items()}
-        unfinished = self.path.with_suffix(".part")
-        torch.save({"version": VERSION, "recipe": self._recipe, "step": step, **states}, unfinished)
-        unfinished.replace(self.path)
+        # Given a name instead of a file, PyTorch would not say that the disk is full.
+        with replacing(self.path) as draft, draft.open("wb") as file:
+            torch.save({"version": VERSION, "recipe": self._recipe, "step": step, **states}, file)
 
     def restore(self, parts: dict[str, Any]) -> int:
         """Returns how many steps were taken, which is 0 if there is no file."""

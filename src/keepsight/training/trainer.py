@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
+from keepsight.formats.drafts import Drafts
 from keepsight.methods.registry import find_entry
 from keepsight.nn.model import Model
 from keepsight.training.checkpoint import Checkpoint
@@ -80,10 +81,15 @@ def train_on(recipe: Recipe[Any], library: Library, run: Path, validation: Valid
             raise InputError(f"{recipe.start_from}: no such weights; train the stage before, or set start_from")
         model.fill(weights_file(Path(recipe.start_from)), task.tracker and find_entry(task.tracker).key_map)
     accelerator = Accelerator(mixed_precision=recipe.precision, log_with="tensorboard", project_dir=str(run))
-    _fit(task, model, recipe, accelerator, checkpoint, validation)
-    if accelerator.is_main_process:
-        weights.mkdir(exist_ok=True)
-        task.save(model.cpu().eval(), weights)
+    try:
+        _fit(task, model, recipe, accelerator, checkpoint, validation)
+        if accelerator.is_main_process:
+            with Drafts() as drafts:
+                task.save(model.cpu().eval(), drafts.folder(weights))
+    except (KeyboardInterrupt, OSError, RuntimeError) as error:
+        if checkpoint.path.exists():
+            error.add_note(f"the same command resumes from {checkpoint.path}")
+        raise
     accelerator.end_training()
     return weights
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from keepsight.evaluation.report.attributes import attribute_groups
 from keepsight.evaluation.scoring import Scores
-from keepsight.evaluation.store import write_whole
 from keepsight.evaluation.summary import Summary
+from keepsight.formats.drafts import Drafts
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -46,9 +46,10 @@ def render_figures(summary: Summary, formats: tuple[str, ...]) -> dict[str, dict
 
 
 def save_figures(summary: Summary, folder: Path) -> None:
-    for title, contents in render_figures(summary, ("png", "pdf")).items():
-        for kind, content in contents.items():
-            write_whole(folder / f"{title.lower().replace(' ', '-')}.{kind}", content)
+    with Drafts() as drafts:
+        for title, contents in render_figures(summary, ("png", "pdf")).items():
+            for kind, content in contents.items():
+                drafts.file(folder / f"{title.lower().replace(' ', '-')}.{kind}").write_bytes(content)
 
 
 def _figures(summary: Summary) -> Iterator[tuple[str, Figure]]:

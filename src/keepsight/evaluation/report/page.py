@@ -10,8 +10,9 @@ from keepsight.evaluation.report.attributes import attribute_groups
 from keepsight.evaluation.report.figures import render_figures
 from keepsight.evaluation.report.losses import first_losses, loss_picture
 from keepsight.evaluation.scoring import Scores
-from keepsight.evaluation.store import Store, write_whole
+from keepsight.evaluation.store import Store
 from keepsight.evaluation.summary import Summary
+from keepsight.formats.drafts import write_whole
 
 MAX_PICTURES = 24  # for each tracker
 
