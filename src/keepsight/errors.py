@@ -31,3 +31,9 @@ def root_cause(error: BaseException) -> BaseException:
     while cause is not None and not isinstance(cause, KeyboardInterrupt) and not is_full_disk(cause):
         cause = cause.__context__
     return cause or error
+
+
+def one_line(error: Exception) -> str:
+    """For a report that goes on after the error."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, KeepsightError) else f"{type(error).__name__}: {text}"

@@ -13,15 +13,16 @@ import click
 from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
 from keepsight.cli.options import parse_settings
 from keepsight.errors import InputError, KeepsightError
-from keepsight.evaluation.cluster import run_on_ray
 from keepsight.evaluation.running import run_trackers
 from keepsight.evaluation.scoring import Results, score_results
 from keepsight.evaluation.selection import Selection
 from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.submissions import TEST_SEQUENCES
 from keepsight.evaluation.summary import VERSION, Summary
-from keepsight.evaluation.workers import run_here, run_in_processes
+from keepsight.evaluation.workers import Worker
 from keepsight.methods.registry import DEFAULT_TRACKER
+from keepsight.parallel.cluster import run_on_ray
+from keepsight.parallel.processes import run_here, run_in_processes
 
 _PER_TRACKER = ("tracker", "weights", "set", "label", "runtime", "precision")
 
@@ -89,11 +90,11 @@ def evaluate(
         raise InputError(f"--device {device}: the devices must be of one kind, or the results would depend on chance")
     devices = list(islice(cycle(named), workers or len(named)))
     if ray:
-        execute = partial(run_on_ray, address=ray, device=device, workers=workers)
+        execute = partial(run_on_ray, Worker, address=ray, device=device, workers=workers)
     elif len(devices) > 1:
-        execute = partial(run_in_processes, devices=devices)
+        execute = partial(run_in_processes, Worker, devices=devices)
     else:
-        execute = partial(run_here, device=devices[0])
+        execute = partial(run_here, Worker, device=devices[0])
     everyone = run_trackers(selection, specs, results, devices[0], execute)
     if selection.withheld:
         _point_to_results(selection, everyone, as_json)

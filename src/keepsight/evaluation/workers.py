@@ -1,18 +1,11 @@
-"""Running one sequence, in this process or in a pool of others."""
+"""Running one sequence, wherever its worker is."""
 
-import multiprocessing
-import os
-import signal
 from collections.abc import Generator
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
-
 from keepsight.datasets import Sequence
-from keepsight.errors import KeepsightError
+from keepsight.errors import KeepsightError, one_line
 from keepsight.evaluation.follower import Follower
 from keepsight.evaluation.protocols import Protocol
 from keepsight.evaluation.protocols.base import Files
@@ -47,7 +40,7 @@ class Worker:
         self._device = device
         self._loaded: tuple[TrackerSpec, Tracker] | None = None
 
-    def run(self, job: Job) -> Outcome:
+    def __call__(self, job: Job) -> Outcome:
         if self._loaded is None or self._loaded[0] != job.spec:
             self._loaded = None
             self._loaded = job.spec, job.spec.create(self._device)
@@ -58,60 +51,5 @@ class Worker:
         try:
             files, problem = job.protocol.run(follower, job.sequence), None
         except Exception as error:
-            files, problem = {}, _one_line(error)
+            files, problem = {}, one_line(error)
         return Outcome(job.number, files, Timing(sum(follower.update_seconds), len(follower.update_seconds)), problem)
-
-
-def run_here(jobs: list[Job], device: str) -> Outcomes:
-    worker = Worker(device)
-    return (worker.run(job) for job in jobs)
-
-
-def run_in_processes(jobs: list[Job], devices: list[str]) -> Outcomes:
-    """One process for each entry of `devices`. They divide the CPU's cores between them."""
-    context = multiprocessing.get_context("spawn")
-    places = context.SimpleQueue()
-    for place in range(len(devices)):
-        places.put(place)
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(len(devices), context, _start_worker, (places, devices)) as pool:
-        try:
-            for future in as_completed([pool.submit(_run_job, job) for job in jobs]):
-                yield future.result()
-        except BrokenProcessPool as error:
-            raise KeepsightError(
-                "a worker died, perhaps out of memory; finished sequences are kept, so run again with fewer --workers"
-            ) from error
-        except BaseException:
-            # Leaving the pool would wait for every sequence.
-            for process in set(multiprocessing.active_children()) - others:
-                process.terminate()
-            raise
-
-
-_worker: Worker | None = None
-
-
-def _start_worker(places: "multiprocessing.SimpleQueue[int]", devices: list[str]) -> None:
-    global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    place = places.get()
-    threads = max((os.cpu_count() or 1) // len(devices), 1)
-    if hasattr(os, "sched_setaffinity"):  # OpenVINO sizes its thread pool by this
-        cores = sorted(os.sched_getaffinity(0))
-        mine = cores[place % len(cores) :: len(devices)]
-        os.sched_setaffinity(0, mine)
-        threads = len(mine)
-    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
-    cv2.setNumThreads(threads)
-    _worker = Worker(devices[place])
-
-
-def _run_job(job: Job) -> Outcome:
-    assert _worker is not None
-    return _worker.run(job)
-
-
-def _one_line(error: Exception) -> str:
-    text = " ".join(str(error).split())
-    return text if isinstance(error, KeepsightError) else f"{type(error).__name__}: {text}"

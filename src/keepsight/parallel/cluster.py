@@ -1,16 +1,18 @@
-"""Running sequences on a Ray cluster."""
+"""Running jobs on a Ray cluster."""
 
 import logging
 import os
-from functools import cache
+from collections.abc import Generator, Sequence
 
 from keepsight.errors import InputError, KeepsightError
-from keepsight.evaluation.workers import Job, Outcome, Outcomes, Worker
 from keepsight.extras import require_extra
+from keepsight.parallel.processes import Job, Outcome, WorkerClass, run_job
 
 
-def run_on_ray(jobs: list[Job], address: str, device: str, workers: int | None) -> Outcomes:
-    """One task for each sequence, with one CPU, and one GPU if `device` is cuda. At most `workers` run at a time.
+def run_on_ray(
+    kind: WorkerClass[Job, Outcome], jobs: Sequence[Job], address: str, device: str, workers: int | None
+) -> Generator[Outcome, None, None]:
+    """One task for each job, with one CPU, and one GPU if `device` is cuda. At most `workers` run at a time.
 
     This joins a cluster and never starts one: Ray's head probes cloud metadata addresses even with statistics off.
     """
@@ -33,12 +35,12 @@ def run_on_ray(jobs: list[Job], address: str, device: str, workers: int | None) 
     try:
         if device == "cuda" and not ray.cluster_resources().get("GPU"):
             raise InputError(f"the Ray cluster at {address} has no GPU")
-        task = ray.remote(num_cpus=1, num_gpus=int(device == "cuda"), max_calls=0)(_run_job)
-        waiting = jobs[::-1]
+        task = ray.remote(num_cpus=1, num_gpus=int(device == "cuda"), max_calls=0)(run_job)
+        waiting = list(reversed(jobs))
         running: list[ray.ObjectRef[Outcome]] = []
         while waiting or running:
             while waiting and len(running) < (workers or len(jobs)):
-                running.append(task.remote(waiting.pop(), device))
+                running.append(task.remote(kind, waiting.pop(), device))
             (finished,), running = ray.wait(running)
             yield ray.get(finished)
     except ray.exceptions.RayError as error:
@@ -49,12 +51,3 @@ def run_on_ray(jobs: list[Job], address: str, device: str, workers: int | None) 
     finally:
         if ours:
             ray.shutdown()
-
-
-def _run_job(job: Job, device: str) -> Outcome:
-    return _worker(device).run(job)
-
-
-@cache
-def _worker(device: str) -> Worker:
-    return Worker(device)

@@ -1,0 +1,1 @@
+"""Running jobs here, in a pool of processes or on a Ray cluster."""
