@@ -12,6 +12,7 @@ from keepsight.cli.sources import PATH, open_footage, track_inputs
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
+from keepsight.formats.drafts import Drafts
 from keepsight.measuring.motion import Motion, Point, measure_motion, write_motions
 from keepsight.measuring.planes import PICTURE, ground_plane, scaled_plane
 from keepsight.tracks.saved import open_track
@@ -73,17 +74,16 @@ def measure(
         motions = [measure_motion(label, saved.rows(label), plane, point, smooth, fps) for label in saved.labels]
         image = footage.frame(motions[0].frames[0]).image if footage and plot else None
     write_motions(table := io.StringIO(), motions, plane)
-    for path in files:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    if plot:
-        from keepsight.measuring.plotting import save_plot
+    with Drafts() as drafts:
+        if plot:
+            from keepsight.measuring.plotting import save_plot
 
-        with plot.open("wb") as file:
-            save_plot(file, plot.suffix.lower()[1:], motions, plane, image)
-    if output:
-        output.write_bytes(table.getvalue().encode())
-    else:
-        click.echo(table.getvalue().encode(), nl=False)
+            with drafts.file(plot).open("wb") as file:
+                save_plot(file, plot.suffix.lower()[1:], motions, plane, image)
+        if output:
+            drafts.file(output).write_bytes(table.getvalue().encode())
+        else:
+            click.echo(table.getvalue().encode(), nl=False)
     for motion in motions:
         click.echo(_summary(motion, plane.unit, point), err=True)
 

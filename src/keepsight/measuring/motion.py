@@ -38,7 +38,7 @@ def measure_motion(
     label: str, rows: Iterable[TrackRow], plane: Plane, point: Point, window: float | None, fps: float | None = None
 ) -> Motion:
     """`rows` are one target's, in the order of frames. `fps` overrides their times."""
-    table = np.fromiter(((row.frame, row.time, row.visible, *row.box) for row in rows), (float, 7))
+    table = np.fromiter(((row.frame, row.time, row.state == "seen", *row.box) for row in rows), (float, 7))
     frames, times = table[:, 0].astype(int), table[:, 0] / fps if fps else table[:, 1]
     if len(stuck := frames[1:][np.diff(times) <= 0]):
         raise InputError(f"the time of {label!r} does not increase at frame {stuck[0]}; give the frame rate with --fps")

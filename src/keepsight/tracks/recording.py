@@ -102,11 +102,11 @@ def annotated(step: Step) -> Frame:
 
 
 def write_masks(folder: Path, step: Step) -> None:
-    """A palette PNG, named after the frame, in which the n-th target has index n and covers earlier ones."""
+    """A palette PNG, named after the frame, in which the n-th target has index n. A smaller mask covers a larger."""
     labels = np.zeros(step.frame.image.shape[:2], np.uint8)
-    for place, _, result in step.placed():
-        if result.mask is not None and result.visible:
-            labels[result.mask] = place + 1
+    masks = [(place, result.mask) for place, _, result in step.placed() if result.mask is not None and result.visible]
+    for place, mask in sorted(masks, key=lambda placed: -np.count_nonzero(placed[1])):
+        labels[mask] = place + 1
     count = len(step.labels or step.results)
     colors = [(255, 255, 255)] if count == 1 else [target_color(place) for place in range(count)]
     write_labels(mask_path(folder, step.frame.index), labels, np.array([(0, 0, 0), *colors]))

@@ -36,4 +36,4 @@ def shown_changes(boxes: dict[int, Box]) -> dict[int, bool]:
 
 
 def _is_placed(row: TrackRow) -> bool:
-    return row.visible
+    return row.state in ("seen", "bridged")
