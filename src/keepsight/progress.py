@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and a whole line now and then in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
@@ -30,17 +31,27 @@ def progress(
                 bar.set_postfix_str(note(), refresh=False)
                 bar.update()
         return
-    began = shown = time.monotonic()
-    for count, item in enumerate(items, done + 1):
-        yield item
-        if (now := time.monotonic()) - shown >= LINE_SECONDS:
+    began, count, ended = time.monotonic(), done, threading.Event()
+
+    def report() -> None:  # in a thread, since one item may take long
+        while not ended.wait(LINE_SECONDS):
             from tqdm import tqdm  # a short run need not wait for this
 
-            shown, form = now, _LINE if total and count <= total else _OPEN_ENDED_LINE
-            line = tqdm.format_meter(
-                count, total, now - began, prefix=title, unit=f" {unit}", bar_format=form, postfix=note(), initial=done
+            form = _LINE if total and count <= total else _OPEN_ENDED_LINE
+            seconds = time.monotonic() - began
+            say(
+                tqdm.format_meter(
+                    count, total, seconds, prefix=title, unit=f" {unit}", bar_format=form, postfix=note(), initial=done
+                )
             )
-            print(line, file=sys.stderr, flush=True)
+
+    threading.Thread(target=report, name="keepsight-progress", daemon=True).start()
+    try:
+        for item in items:
+            yield item
+            count += 1
+    finally:
+        ended.set()
 
 
 def say(message: str) -> None:

@@ -16,6 +16,7 @@ from keepsight.formats.drafts import Drafts, write_whole
 from keepsight.loading import configured
 from keepsight.media.sources import open_source, source_paths
 from keepsight.methods.registry import find_entry
+from keepsight.progress import progress
 
 DEFAULT_LENGTH = 30
 MAX_SHEETS = 500
@@ -71,7 +72,7 @@ def explain(
     explainer, tiles = Explainer(tracker, weights=weights, **settings), []
     with Drafts(keep=True) as drafts, open_source(source, start=start, end=drawn[-1]) as frames:
         folder = drafts.folder(output, filter(Path.exists, [*sheets.values(), token_file]))
-        for index, frame in enumerate(frames, start):
+        for index, frame in enumerate(progress(frames, frames.length, "explained"), start):
             if index == start:
                 explainer.init(frame.image, region)
             elif index in sheets:

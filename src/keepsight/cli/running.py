@@ -3,21 +3,19 @@
 import itertools
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import click
-from tqdm import tqdm
 
 from keepsight.errors import InputError
 from keepsight.loading import create
 from keepsight.media.frames import Playback
+from keepsight.progress import progress
 from keepsight.tracker import Tracker
 from keepsight.tracks.following import Step
 from keepsight.tracks.recording import Outputs, Recorder
-
-Item = TypeVar("Item")
 
 
 class Extent(Protocol):
@@ -49,7 +47,7 @@ def record(steps: Iterator[Step], source: Extent, outputs: Outputs, verb: str = 
     steps = itertools.chain(iter([next(steps)]), steps)
     among_rows = outputs.print_rows and sys.stdout.isatty()
     with Recorder(outputs, source.playback) as recorder:
-        for step in steps if among_rows else progress_bar(steps, source.length):
+        for step in steps if among_rows else progress(steps, source.length, verb):
             recorder.write(step)
             if count == 0:
                 first = step.frame.index
@@ -57,11 +55,3 @@ def record(steps: Iterator[Step], source: Extent, outputs: Outputs, verb: str = 
     seconds, dropped = time.perf_counter() - began, step.frame.index + 1 - first - count
     summary = f"{verb} {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)
-
-
-def progress_bar(frames: Iterable[Item], total: int | None, title: str | None = None) -> Iterator[Item]:
-    seconds = 0.1 if sys.stderr.isatty() else 10  # a log needs few updates
-    with tqdm(desc=title, total=total, unit="frame", leave=False, delay=seconds, mininterval=seconds) as bar:
-        for frame in frames:
-            yield frame
-            bar.update()

@@ -6,9 +6,9 @@ import click
 import cv2
 
 from keepsight.cli.options import Command
-from keepsight.cli.running import progress_bar
 from keepsight.media.footage import Footage
 from keepsight.media.sources import source_paths
+from keepsight.progress import progress
 
 PATH = click.Path(path_type=Path, readable=False)
 FRAME = click.IntRange(0)
@@ -29,7 +29,7 @@ def silence_opencv() -> None:
 
 def open_footage(source: str, fps: float | None) -> Footage:
     silence_opencv()
-    return Footage(source, fps, lambda frames: progress_bar(frames, None, "indexing"))
+    return Footage(source, fps, lambda frames: progress(frames, None, "indexing"))
 
 
 def track_inputs(track: Path, source: str | None, masks: Path | None) -> list[Path]:

@@ -8,13 +8,14 @@ from typing import Any
 import click
 
 from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
-from keepsight.cli.running import load_tracker, progress_bar, record
+from keepsight.cli.running import load_tracker, record
 from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, silence_opencv
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.keyframe_text import read_keyframes
 from keepsight.media.images import read_mask
 from keepsight.media.sources import open_source, source_paths
+from keepsight.progress import progress
 from keepsight.tracks.following import Keyframe, follow
 from keepsight.tracks.guided import GuidedRun
 from keepsight.tracks.keyframes import gather_guidance
@@ -108,5 +109,5 @@ def track(
             footage, starts, rows, keyframes, unnamed=None if others else only, both_ways=both_ways
         )
         run = GuidedRun(footage, guides, end)
-        with closing(run.steps(follower, partial(progress_bar, title="backwards"))) as steps:
+        with closing(run.steps(follower, partial(progress, title="backwards"))) as steps:
             record(steps, run, outputs)

@@ -1,17 +1,15 @@
 """Running trackers over a selection, and picking up where an earlier run stopped."""
 
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-
-from tqdm import tqdm
 
 from keepsight.evaluation.scoring import Results
 from keepsight.evaluation.selection import Selection
 from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.store import Store
 from keepsight.evaluation.workers import Job, Outcomes
+from keepsight.progress import progress, say
 
 
 def run_trackers(
@@ -37,18 +35,18 @@ def run_trackers(
             if not stores[item.dataset].is_done(item.sequence):
                 pending.append((spec, item, stores[item.dataset], results))
     if reused := len(items) * len(specs) - len(pending):
-        tqdm.write(f"reusing {reused} finished run{'s' * (reused != 1)} in {folder}", sys.stderr)
+        say(f"reusing {reused} finished run{'s' * (reused != 1)} in {folder}")
     if not pending:
         return everyone
     for _, item, store, _ in pending:
         store.forget(item.sequence)
     jobs = [Job(number, spec, protocol, item.sequence) for number, (spec, item, *_) in enumerate(pending)]
     with closing(execute(jobs)) as outcomes:
-        for outcome in tqdm(outcomes, total=len(jobs), unit="sequence", disable=None, leave=False):
+        for outcome in progress(outcomes, len(jobs), "evaluated", unit="sequence"):
             spec, item, store, results = pending[outcome.number]
             if outcome.error is None:
                 store.save(item.sequence, outcome.files, outcome.timing)
             else:
                 results.failures[item.key] = outcome.error
-                tqdm.write(f"{spec.label} failed on {item.key}: {outcome.error}", sys.stderr)
+                say(f"{spec.label} failed on {item.key}: {outcome.error}")
     return everyone

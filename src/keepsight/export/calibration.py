@@ -15,6 +15,7 @@ from keepsight.export.int8 import RecordingNetwork, quantise_graph
 from keepsight.geometry.starts import checked_start
 from keepsight.media.sources import open_source
 from keepsight.methods.entry import Entry
+from keepsight.progress import progress
 from keepsight.runtime.openvino import OpenvinoNetwork
 from keepsight.runtime.slots import with_slots
 from keepsight.tracker import Tracker
@@ -60,7 +61,7 @@ def add_int8(folder: Path, entry: Entry, config: Any, clips: Iterable[Clip]) -> 
     manifest = Manifest.read(folder)
     network = RecordingNetwork(OpenvinoNetwork(folder, "float32"))
     tracker = Tracker(pkgutil.resolve_name(entry.method)(config, with_slots(network, manifest)))
-    for clip in clips:
+    for clip in progress(clips, None, "calibrated on", unit="clip"):
         for index, frame in enumerate(clip.frames):
             if index == 0:
                 tracker.init(frame, clip.region)

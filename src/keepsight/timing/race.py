@@ -19,6 +19,7 @@ from keepsight.arrays import Floats, Image
 from keepsight.errors import InputError
 from keepsight.loading import create
 from keepsight.media.sources import open_source
+from keepsight.progress import progress
 from keepsight.timing.machine import peak_memory
 from keepsight.timing.stages import Stages, timed_frames
 
@@ -56,7 +57,7 @@ def race(contestants: Sequence[Contestant], source: str, region: Floats, frames:
             if lanes.setdefault(key, (lane, Timing(contestant, description)))[0] is not lane:
                 lane.shutdown()
         turn = math.ceil(frames / ROUNDS)
-        for done in range(0, frames, turn):
+        for done in progress(range(0, frames, turn), math.ceil(frames / turn), "timed", unit="round"):
             for lane, timing in lanes.values():
                 time.sleep(_PAUSE)
                 stages, timing.memory = lane.submit(_take_turn, min(turn, frames - done)).result()

@@ -14,6 +14,7 @@ from keepsight.formats.exports import FORMATS
 from keepsight.formats.exports.base import File, Track, frame_stem, visible_by_frame
 from keepsight.media.footage import Footage
 from keepsight.media.images import jpeg_bytes
+from keepsight.progress import progress
 
 # All that an export puts in a folder. --overwrite removes these, or a shorter export would leave a mix of two.
 _FOLDER_FILES = re.compile(
@@ -64,7 +65,7 @@ class Export:
 
 
 def _images(track: Track, footage: Footage, folder: str | None) -> Iterator[File]:
-    for frame, _ in visible_by_frame(track):
+    for frame, _ in progress(visible_by_frame(track), None, "images"):
         yield File(f"{folder}/{frame_stem(frame)}.jpg", [jpeg_bytes(footage.frame(frame).image)])
 
 

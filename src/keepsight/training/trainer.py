@@ -1,6 +1,5 @@
 """The training loop, with checkpoints from which it resumes as the unbroken run would go on."""
 
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,13 +12,13 @@ from accelerate.utils import send_to_device
 from numpy.random import Generator
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
-from tqdm import tqdm
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
 from keepsight.formats.drafts import Drafts
 from keepsight.methods.registry import find_entry
 from keepsight.nn.model import Model
+from keepsight.progress import progress, say
 from keepsight.training.checkpoint import Checkpoint
 from keepsight.training.data.library import Library
 from keepsight.training.data.sources import read_sequences, read_subjects
@@ -126,10 +125,14 @@ def _fit(
     indices = range(start * schedule.batch + accelerator.process_index, schedule.steps * schedule.batch, processes)
     samples = SeededSamples(task.draw, recipe.seed)
     loader = DataLoader(samples, schedule.batch // processes, sampler=indices, num_workers=recipe.workers)
-    progress = tqdm(loader, initial=start, total=schedule.steps, mininterval=5, disable=not accelerator.is_main_process)
     means: dict[str, float] = {}
+
+    def losses() -> str:
+        return ", ".join(f"{name}={mean:.3g}" for name, mean in means.items())
+
+    batches = progress(loader, schedule.steps, "trained", unit="step", done=start, note=losses)
     finished = time.perf_counter()
-    for step, batch in enumerate(progress, start):
+    for step, batch in enumerate(batches if accelerator.is_main_process else loader, start):
         waited = time.perf_counter() - finished
         torch.manual_seed(int(np.random.default_rng([recipe.seed, step, accelerator.process_index]).integers(2**63)))
         task.progress = step / schedule.steps
@@ -148,13 +151,12 @@ def _fit(
         accelerator.log(values, step)
         weight = max(0.01, 1 / (step - start + 1))
         means = {name: (1 - weight) * means.get(name, 0.0) + weight * value for name, value in values.items()}
-        progress.set_postfix(means, refresh=False)
         if accelerator.is_main_process and _is_due(step, recipe.checkpoint_every, schedule):
             checkpoint.store(parts, step + 1)
         if accelerator.is_main_process and validation and task.tracker and _is_due(step, validation.every, schedule):
             auc = success_auc(tracker_of(task.tracker, model), validation.stretches)
             accelerator.log({"validation_auc": auc}, step)
-            progress.write(f"step {step + 1}: validation AUC {auc:.3f}", sys.stderr)
+            say(f"step {step + 1}: validation AUC {auc:.3f}")
         finished = time.perf_counter()
 
 
