@@ -1,22 +1,25 @@
 """From a tracker's name to a tracker that is ready to run."""
 
-import dataclasses
 import logging
 import os
 import pkgutil
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keepsight.configs.checking import typed_settings
-from keepsight.configs.fields import network_settings
+from keepsight.configs.fields import network_defaults, network_settings
+from keepsight.configs.validation import changed
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
+from keepsight.methods.base import Method
 from keepsight.methods.entry import Entry
 from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS, find_entry
 from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conversion_key
 from keepsight.runtime.choice import EXPORT_RUNTIMES, choose_runtime, open_export, open_model
 from keepsight.runtime.network import Network
+from keepsight.runtime.processor import limited_threads
 from keepsight.tracker import Color, Tracker
+from keepsight.weights.digests import weights_digest
 from keepsight.weights.exports import SHIPPED, Manifest, is_export, weights_file
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ def create(
     device: str = "cpu",
     runtime: str | None = None,
     precision: str | None = None,
+    threads: int | None = None,
     color: Color = "rgb",
     masks: bool = False,
     segmenter: str = "light",
@@ -46,28 +50,51 @@ def create(
         device: "cpu", or a PyTorch device such as "cuda".
         runtime: "openvino", "onnxruntime", "torch" or "cuda-graphs". The default is the fastest on this device.
         precision: such as "float32". The default is the fastest that is known to keep these weights' accuracy.
+        threads: the most cores to track on. The pools of OpenCV, NumPy and PyTorch take it for the whole process.
         color: the channel order of the frames that will be passed in.
         masks: also give each result a mask and a rotated box.
         segmenter: "light", which is shipped, or "sam2".
         settings: fields of the tracker's config to change.
     """
     entry = find_entry(tracker_for(weights) if name is None else name)
-    if entry.extra is not None:
-        require_extra(entry.extra, entry.name)
     if segmenter != "light" and hasattr(entry.config, "segment_with"):  # the default leaves an export's choice alone
         settings = {"segment_with": segmenter} | settings
-    build_method = pkgutil.resolve_name(entry.method)
-    if entry.model is not None:
-        method = build_method(*_load(entry, weights_path(entry, weights), settings, device, runtime, precision))
-    elif weights is None:
-        method = build_method(configured(entry, settings))
-    else:
-        raise InputError(f"{entry.name} takes no weights")
+    method = _open_method(entry.name, weights, settings, device, runtime, precision, threads)
     if not masks:
         return Tracker(method, color)
     from keepsight.segmentation.choice import open_outliner
 
-    return Tracker(method, color, outliner=open_outliner(segmenter, device))
+    with limited_threads(threads):
+        return Tracker(method, color, outliner=open_outliner(segmenter, device))
+
+
+def _open_method(
+    name: str,
+    weights: str | os.PathLike[str] | None,
+    settings: dict[str, Any],
+    device: str,
+    runtime: str | None,
+    precision: str | None,
+    threads: int | None,
+    expected: object = None,
+) -> Method[Any]:
+    """A pickle of the method is a call of this function, with the version and the weights that are `expected`."""
+    entry = find_entry(name)
+    if entry.extra is not None:
+        require_extra(entry.extra, name)
+    if entry.model is None and weights is not None:
+        raise InputError(f"{name} takes no weights")
+    path = None if entry.model is None else weights_path(entry, weights)
+    absolute = path and path.absolute()
+    identity = cache(lambda: (entry.version, absolute and weights_digest(absolute)))
+    if expected is not None and expected != identity():
+        raise InputError(f"this tracker was pickled with another version of {name}, or with other weights than {path}")
+    with limited_threads(threads):
+        parts = _load(entry, path, settings, device, runtime, precision) if path else [configured(entry, settings)]
+        method = pkgutil.resolve_name(entry.method)(*parts)
+    arguments = name, weights and absolute, settings, device, runtime, precision, threads
+    method.reopening = lambda: (_open_method, (*arguments, identity()))
+    return method
 
 
 def _load(
@@ -90,7 +117,7 @@ def _load(
 def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path | None:
     """The weights as an export in the cache. Unless it is `needed`, None if the cache is off or unwritable."""
     require_extra("torch", entry.name)
-    if (cache := cache_folder()) is None:
+    if (conversions := cache_folder()) is None:
         if needed:
             raise InputError(f"this runtime needs an export of {path}, as {VARIABLE}=off forbids converting it")
         return None
@@ -99,16 +126,16 @@ def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path 
         from keepsight.runtime.conversion import convert
 
         model = load_model(entry, config, path)
-        _LOG.warning("converting %s for speed; the result is kept in %s", path, cache)
+        _LOG.warning("converting %s for speed; the result is kept in %s", path, conversions)
         convert(model, folder, name=entry.name, config=config)
 
     key = conversion_key(entry.name, weights_file(path), network_settings(config))
     try:
-        return cached_export(cache, key, write)
+        return cached_export(conversions, key, write)
     except OSError as error:
         if needed:
             raise
-        _LOG.warning("running in PyTorch, which is slower, as no conversion can be kept in %s: %s", cache, error)
+        _LOG.warning("running in PyTorch, which is slower, as no conversion can be kept in %s: %s", conversions, error)
         return None
 
 
@@ -124,14 +151,12 @@ def exported_settings(entry: Entry, path: Path) -> dict[str, Any]:
     manifest = Manifest.read(path)
     if manifest.name != entry.name:
         raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")
-    return manifest.config
+    # An export names all that shapes its network. What it does not name came later, and is off by default.
+    return network_defaults(entry.config) | manifest.config
 
 
 def configured(entry: Entry, settings: dict[str, Any]) -> Any:
-    known = [field.name for field in dataclasses.fields(entry.config)]
-    if unknown := [key for key in settings if key not in known]:
-        raise InputError(f"{entry.name} has no setting {unknown[0]!r}; it has {', '.join(known) or 'none'}")
-    return dataclasses.replace(entry.config, **typed_settings(entry.config, settings))
+    return changed(entry.config, settings)
 
 
 def weights_path(entry: Entry, weights: str | os.PathLike[str] | None) -> Path:

@@ -15,7 +15,7 @@ from tests.support.tiny_transformers import tiny_model
         ("cpu", None, "openvino"),
         ("cpu", "float32", "openvino"),
         ("cpu", "float64", "torch"),
-        ("cuda:1", "float16", "cuda-graphs"),
+        ("cuda:1", "float16", "torch"),
         ("mps", None, "torch"),
     ],
 )

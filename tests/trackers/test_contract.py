@@ -1,7 +1,9 @@
 """What every tracker in the registry promises, checked at a tiny size with random weights."""
 
+import copy
 import dataclasses
 import importlib
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from safetensors.torch import save_file
 
 import keepsight
 from keepsight.media.synthetic import SyntheticClip
+from keepsight.methods.opencv.method import Opencv
 from keepsight.methods.registry import TRACKERS
 
 TINY = {
@@ -121,6 +124,35 @@ def test_frames_are_neither_changed_nor_kept(tracker, expected):
         return buffer
 
     assert run(tracker, CLIP, reuse_buffer) == expected[CLIP]
+
+
+def test_a_pickle_or_a_deep_copy_goes_on_with_the_same_boxes(tracker, expected):
+    tracker.init(FRAMES[CLIP][0], CLIP.box(0))
+    tracker.update(FRAMES[CLIP][1])
+    if isinstance(tracker.method, Opencv):
+        with pytest.raises(keepsight.KeepsightError, match="cannot be pickled"):
+            pickle.dumps(tracker)
+        return
+    for each in (pickle.loads(pickle.dumps(tracker)), copy.deepcopy(tracker), tracker):
+        assert [row(each.update(frame)) for frame in FRAMES[CLIP][2:]] == expected[CLIP][2:]
+
+
+def test_a_correction_moves_the_search_and_keeps_what_was_learnt(tracker):
+    """In a wide frame, a search around the old box cannot reach the new one."""
+    frames = [np.hstack([np.roll(frame, shift, 0) for shift in range(0, 96, 8)]) for frame in FRAMES[CLIP]]
+    far, restarted = keepsight.Box(1500.0, 40.0, 30.0, 40.0), tracker.spawn()
+    with pytest.raises(keepsight.KeepsightError, match=r"call init\(frame, box\) before correct"):
+        tracker.correct(frames[0], far)
+    tracker.init(frames[0], CLIP.box(0))
+    tracker.update(frames[1])
+    assert row(tracker.correct(frames[3], far)) == (*far, 1.0, True)
+    with pytest.raises(keepsight.InputError, match="outside the frame"):
+        tracker.correct(frames[3], (5000, 0, 10, 10))
+    restarted.init(frames[3], far)
+    result, afresh = tracker.update(frames[4]), restarted.update(frames[4])
+    assert_sound([row(result)])
+    assert abs(result.box.centre[0] - far.centre[0]) < 300
+    assert (row(result) == row(afresh)) == isinstance(tracker.method, Opencv)  # OpenCV's can only start again
 
 
 def test_a_box_partly_outside_and_black_frames_give_sound_results(tracker):

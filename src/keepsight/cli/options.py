@@ -1,12 +1,12 @@
 """Options that several commands share."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from keepsight.configs.validation import apply_overrides
 from keepsight.loading import tracker_for
 from keepsight.methods.registry import DEFAULT_TRACKER
 
@@ -14,12 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def parse_settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    try:
-        return tomllib.loads("\n".join(pairs))
-    except tomllib.TOMLDecodeError as error:
-        raise click.BadParameter(
-            f'write settings in TOML, like a=2.5, b=false or c="text"; got {" ".join(pairs)}'
-        ) from error
+    return apply_overrides({}, pairs)
 
 
 def _choose_tracker(context: click.Context, _parameter: click.Parameter, name: str | None) -> str:
@@ -40,8 +35,9 @@ settings_option = click.option(
 
 
 def runtime_options(command: Command) -> Command:
-    """Adds the parameters `device`, `runtime` and `precision`, named as `keepsight.create` names them."""
+    """Adds the parameters `device`, `runtime`, `precision` and `threads`, which `keepsight.create` takes."""
     for option in (
+        click.option("--threads", type=click.IntRange(min=1), help="The most cores to track on. Default: all."),
         click.option("--precision", help="float32, bfloat16, int8, ... Default: the fastest known to keep accuracy."),
         click.option("--runtime", help="openvino, onnxruntime, torch or cuda-graphs. Default: the fastest."),
         click.option("--device", default="cpu", show_default=True, help="cpu, or a PyTorch device such as cuda."),

@@ -13,6 +13,7 @@ from keepsight.media.images import jpeg_bytes
 @click.command()
 @click.argument("recipe")
 @click.argument("overrides", nargs=-1)
+@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="The same as one of OVERRIDES.")
 @click.option(
     "--data",
     required=True,
@@ -30,6 +31,7 @@ from keepsight.media.images import jpeg_bytes
 def train(
     recipe: str,
     overrides: tuple[str, ...],
+    settings: tuple[str, ...],
     data: Path,
     output: Path | None,
     validate: Path | None,
@@ -44,7 +46,7 @@ def train(
     from keepsight.training import trainer
     from keepsight.training.recipe import load_recipe
 
-    loaded, run = load_recipe(recipe, overrides), output or Path("runs", Path(recipe).stem)
+    loaded, run = load_recipe(recipe, overrides + settings), output or Path("runs", Path(recipe).stem)
     check_destinations([], inputs=[], overwrite=False, folders=[run])
     if preview:
         sheet = trainer.preview(loaded, data)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from keepsight.errors import InputError
@@ -18,6 +19,37 @@ def network_settings(config: Any) -> dict[str, Any]:
     """The fields of a config that are built into its exported graphs."""
     values = dataclasses.asdict(config)
     return {field.name: values[field.name] for field in dataclasses.fields(config) if "tracking" not in field.metadata}
+
+
+def network_defaults(config: Any) -> dict[str, Any]:
+    """The same fields as the config's class declares them, whatever the variant has changed."""
+    names, fields = network_settings(config), dataclasses.fields(config)
+    return {
+        each.name: each.default for each in fields if each.name in names and each.default is not dataclasses.MISSING
+    }
+
+
+def changed_fields(config: Any, stored: dict[str, Any]) -> Iterator[str]:
+    """The dotted names of the fields of a dataclass that differ from an `asdict`, perhaps of an earlier release.
+
+    That lacks later fields, and may hold other defaults for tracking. Neither counts while the field has its default.
+    """
+    values = dataclasses.asdict(config)
+    for field in dataclasses.fields(config):
+        name, value = field.name, getattr(config, field.name)
+        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        if dataclasses.is_dataclass(value) and isinstance(stored.get(name), dict):
+            yield from (f"{name}.{inner}" for inner in changed_fields(value, stored[name]))
+        elif isinstance(value, tuple) and value and dataclasses.is_dataclass(value[0]):
+            earlier = stored.get(name, ())
+            if len(earlier) != len(value) or any(
+                any(changed_fields(*pair)) for pair in zip(value, earlier, strict=True)
+            ):
+                yield name
+        elif value == default and (name not in stored or "tracking" in field.metadata):
+            continue
+        elif stored.get(name, default) != values[name]:
+            yield name
 
 
 def require_range(config: Any, low: float, high: float, *names: str) -> None:

@@ -1,10 +1,8 @@
 """A tracker with the weights and settings under which it is evaluated, and what tells its results from others'."""
 
-import ast
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -13,12 +11,11 @@ from typing import Any
 
 import cv2
 
-import keepsight
 from keepsight.loading import configured, create, weights_path
 from keepsight.methods.registry import find_entry
+from keepsight.segmentation.choice import LIGHT_WEIGHTS
 from keepsight.tracker import Tracker
-
-PACKAGE = Path(keepsight.__file__).parent
+from keepsight.weights.digests import weights_digest
 
 
 @dataclass(frozen=True)
@@ -50,15 +47,14 @@ class TrackerSpec:
     def identity(self) -> dict[str, Any]:
         """All that can change the boxes, the device aside. The weights count by content, not by path."""
         entry = find_entry(self.name)
-        modules = [entry.method.partition(":")[0]]
-        modules += [] if entry.model is None else [entry.model.partition(":")[0], "keepsight.loading"]
-        weights = None if entry.model is None else file_digest(_files(weights_path(entry, self.weights)))
+        weights = None if entry.model is None else weights_digest(weights_path(entry, self.weights))
         segmenter = None
-        if self.masks or self.segmenter != "light":  # DWOP-EFO's boxes depend on it too
-            modules.append("keepsight.segmentation.choice")
-            segmenter = {"name": self.segmenter, "shipped": file_digest(_files(PACKAGE / "weights" / "shipped"))}
+        if self.masks or self.segmenter != "light":  # a method's boxes may depend on it too
+            files = LIGHT_WEIGHTS if self.segmenter == "light" else Path(self.segmenter)
+            segmenter = {"name": self.segmenter, "weights_sha256": weights_digest(files) if files.exists() else None}
         return {
             "tracker": self.name,
+            "method_version": entry.version,
             "weights_sha256": weights,
             "settings": dataclasses.asdict(configured(entry, self.settings)),
             # An export's own settings lie under these, so naming a default can still change the result.
@@ -66,7 +62,6 @@ class TrackerSpec:
             "runtime": self.runtime,
             "precision": self.precision,
             "segmenter": segmenter,
-            "code_sha256": file_digest(sorted(_sources(modules))),
             "keepsight": version("keepsight"),
             "opencv": cv2.__version__,
         }
@@ -74,31 +69,3 @@ class TrackerSpec:
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def file_digest(files: Iterable[Path]) -> str:
-    """The SHA-256 of the files joined, so for one file it is what `sha256sum` prints."""
-    running = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            while block := stream.read(2**20):
-                running.update(block)
-    return running.hexdigest()
-
-
-def _files(path: Path) -> list[Path]:
-    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-
-
-def _sources(modules: list[str]) -> set[Path]:
-    """The files of these modules, and of those in this package that they import."""
-    found: set[Path] = set()
-    while modules:
-        top, *parts = modules.pop().split(".")
-        file = PACKAGE.joinpath(*parts).with_suffix(".py")
-        if top == "keepsight" and file not in found and file.is_file():
-            found.add(file)
-            for node in ast.walk(ast.parse(file.read_bytes())):
-                if isinstance(node, ast.ImportFrom) and node.module:
-                    modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return found

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.geometry.boxes import Box
+from keepsight.runtime.reopening import PickledByName
 from keepsight.segmentation.outliner import Outliner
 
 State = TypeVar("State")
@@ -23,8 +24,8 @@ class Result:
     polygon: Floats | None = None  # (4, 2), the corners of the rotated box
 
 
-class Method(ABC, Generic[State]):
-    """A tracking algorithm with its network. All that it knows about a target is in the state, which is bounded."""
+class Method(PickledByName, ABC, Generic[State]):
+    """A tracking algorithm with its network. All it knows of a target is in a bounded state that pickles."""
 
     # A method whose `step` fills `mask` and `polygon` names its outliner here, so that the first frame gets them too.
     outliner: Outliner | None = None

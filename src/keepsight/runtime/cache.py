@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from keepsight.weights.digests import weights_digest
 from keepsight.weights.exports import is_export
 
 VARIABLE = "KEEPSIGHT_CACHE"
@@ -28,8 +29,7 @@ def cache_folder() -> Path | None:
 
 def conversion_key(name: str, weights: Path, settings: dict[str, Any]) -> str:
     """It changes with the content of the weights file, the settings, and the code that would convert them."""
-    with weights.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
+    digest = hashlib.sha256(weights_digest(weights).encode())
     versions = [version(package) for package in ("keepsight", "torch", "timm", "onnxscript")]
     digest.update(json.dumps([settings, versions], sort_keys=True).encode())
     for source in sorted(path for pattern in _CODE for path in _PACKAGE.glob(pattern)):

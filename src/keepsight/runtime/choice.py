@@ -24,7 +24,7 @@ EXPORT_RUNTIMES = ("openvino", "onnxruntime")  # these run ONNX graphs on the CP
 def choose_runtime(runtime: str | None, device: str, precision: str | None) -> str:
     """The runtime that was asked for, once it is known to suit the rest, or else the fastest that does."""
     if runtime is None:
-        fastest = {"cpu": "openvino", "cuda": "cuda-graphs"}.get(device.partition(":")[0], "torch")
+        fastest = "openvino" if device.partition(":")[0] == "cpu" else "torch"
         runtime = "torch" if precision in PRECISIONS["torch"] and precision not in PRECISIONS[fastest] else fastest
     if runtime not in PRECISIONS:
         raise InputError(f"no runtime named {runtime!r}; choose from {', '.join(PRECISIONS)}")

@@ -1,7 +1,9 @@
 """Running an export on OpenVINO, the runtime of the base install."""
 
-import threading
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,14 @@ from keepsight.errors import InputError
 from keepsight.runtime.network import Arrays, Network
 from keepsight.runtime.processor import measured_precision, thread_limit
 from keepsight.runtime.quiet import import_quietly
+from keepsight.runtime.reopening import ForkSafe
 from keepsight.weights.exports import Manifest
 
 openvino = import_quietly("openvino")
+
+if hasattr(os, "register_at_fork"):
+    # TBB's workers then end when `ForkSafe` drops the graphs. A child that inherits them crashes as it exits.
+    os.register_at_fork(before=lambda: openvino.Core().set_property({"FORCE_TBB_TERMINATE": True}))
 
 
 class OpenvinoNetwork(Network):
@@ -25,20 +32,34 @@ class OpenvinoNetwork(Network):
         if precision == "bfloat16" and not has_bfloat16:
             raise InputError("this processor has no bfloat16 instructions")
         reduced = manifest.image_graphs if has_bfloat16 and precision != "float32" else []
-        self._graphs = {
-            graph: _CompiledGraph(core, path, "bf16" if graph in reduced else "f32")
-            for graph, path in manifest.graph_files(folder, int8=precision == "int8").items()
-        }
-        self._lock = threading.Lock()
+        models = {}  # kept for later compilations, as the files may leave the cache
+        for graph, path in manifest.graph_files(folder, int8=precision == "int8").items():
+            with _refusing(path):
+                models[graph] = core.read_model(path), "bf16" if graph in reduced else "f32"
+        with _refusing(folder):
+            self._graphs = ForkSafe(partial(_compile, models, thread_limit() or 0))
         self.description = f"openvino cpu {precision}"
 
     def __call__(self, graph: str, *inputs: Array) -> Arrays:
-        with self._lock:
-            return self._graphs[graph].run(inputs)
+        with self._graphs.used() as graphs:
+            return graphs[graph].run(inputs)
 
     def batch(self, graph: str, calls: Sequence[Arrays]) -> list[Arrays]:
-        with self._lock:
-            return self._graphs[graph].run_abreast(calls)
+        with self._graphs.used() as graphs:
+            return graphs[graph].run_abreast(calls)
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[-1]}") from error
+
+
+def _compile(models: dict[str, tuple[Any, str]], threads: int) -> dict[str, "_CompiledGraph"]:
+    core = openvino.Core()  # only the graphs hold it, so its threads end with them
+    return {graph: _CompiledGraph(core, model, precision, threads) for graph, (model, precision) in models.items()}
 
 
 class _CompiledGraph:
@@ -47,18 +68,14 @@ class _CompiledGraph:
     That needs no graph with a larger batch axis, and is faster than one.
     """
 
-    def __init__(self, core: Any, path: Path, precision: str) -> None:
-        self._core = core
+    def __init__(self, core: Any, model: Any, precision: str, threads: int) -> None:
+        self._core, self._model = core, model
         self._options = {
             "INFERENCE_PRECISION_HINT": precision,
             "ENABLE_CPU_PINNING": False,  # pinned threads would stall behind the decoder's, or another process's
-            "INFERENCE_NUM_THREADS": thread_limit() or 0,
+            "INFERENCE_NUM_THREADS": threads,
         }
-        try:
-            self._model = core.read_model(path)  # kept for a second compilation, as the file may leave the cache
-            compiled = core.compile_model(self._model, "CPU", self._options)
-        except RuntimeError as error:
-            raise InputError(f"{path} cannot be loaded: {str(error).strip().splitlines()[-1]}") from error
+        compiled = core.compile_model(model, "CPU", self._options)
         self._threads = compiled.get_property("INFERENCE_NUM_THREADS")
         self._alone = compiled.create_infer_request()
         self._streams: list[Any] = []  # a request for each

@@ -2,12 +2,47 @@
 
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
+import cv2
+import numpy as np
+
+from keepsight.errors import InputError
 from keepsight.weights.exports import Manifest
+
+_CHOSEN_THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@contextmanager
+def limited_threads(count: int | None) -> Iterator[None]:
+    """Networks that are opened inside keep to `count` threads. So, from now on, do the pools of the whole process."""
+    if count is None:
+        yield
+        return
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"threads must be a whole number of at least 1; got {count!r}")
+    from threadpoolctl import threadpool_limits
+
+    count = int(count)
+    cv2.setNumThreads(count)
+    threadpool_limits(count, "blas")
+    token = _CHOSEN_THREADS.set(count)
+    try:
+        yield
+    finally:
+        _CHOSEN_THREADS.reset(token)
+
+
+def chosen_threads() -> int | None:
+    return _CHOSEN_THREADS.get()
 
 
 def thread_limit() -> int | None:
-    """The limit that PyTorch and NumPy obey too."""
+    """The caller's limit, or else the one that PyTorch and NumPy obey too."""
+    if chosen := chosen_threads():
+        return chosen
     first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return int(first) or None if first.isdecimal() else None
 

@@ -9,6 +9,7 @@ from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.nn.model import Model
 from keepsight.runtime.network import Arrays, Network
+from keepsight.runtime.processor import chosen_threads
 
 
 class TorchNetwork(Network):
@@ -18,6 +19,8 @@ class TorchNetwork(Network):
         self.device = usable_device(device)
         if (self.device.type, precision) == ("mps", "float64"):
             raise InputError("Apple's devices have no float64")
+        if threads := chosen_threads():
+            torch.set_num_threads(threads)
         self._compute: torch.dtype = getattr(torch, precision)
         self._stored = torch.promote_types(self._compute, torch.float32)
         self.model = model.eval().requires_grad_(False).to(self.device, self._stored)

@@ -15,7 +15,10 @@ LIGHT_WEIGHTS = SHIPPED / "segmenter"
 
 
 def open_outliner(segmenter: str = "light", device: str = "cpu", config: OutlineConfig | None = None) -> Outliner:
-    return Outliner(open_segmenter(segmenter, device), config or OutlineConfig())
+    outliner = Outliner(open_segmenter(segmenter, device), config or OutlineConfig())
+    arguments = segmenter if segmenter in SEGMENTERS else str(Path(segmenter).absolute()), device, config
+    outliner.reopening = lambda: (open_outliner, arguments)
+    return outliner
 
 
 def open_segmenter(name: str, device: str = "cpu") -> Segmenter:

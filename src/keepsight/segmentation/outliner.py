@@ -12,6 +12,7 @@ from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.masks import largest_contour, mask_box, pixel_span, polygon_mask
 from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou
+from keepsight.runtime.reopening import PickledByName
 from keepsight.segmentation.base import Segment, Segmenter
 
 MIN_GRID_CELLS = 128**2  # the mask is cleaned and traced on a grid of this size, whatever the target's size
@@ -26,8 +27,8 @@ class Outline(NamedTuple):
     fitted: bool
 
 
-@dataclass(frozen=True)
-class Outliner:
+@dataclass
+class Outliner(PickledByName):
     """It holds no target state, so trackers and threads may share one."""
 
     segmenter: Segmenter

@@ -41,7 +41,7 @@ def finetune(data: Path, run: Path, *, steps: int | None = None, weights: Path |
     if not subjects or not held_out:
         raise InputError(f"{data} has too few frames with a box to train on some and hold out others")
 
-    overrides = [f"settings.model.{name}={value}" for name, value in exported_settings(entry, start).items()]
+    overrides = [f"settings.model.{name}={value!r}" for name, value in exported_settings(entry, start).items()]
     overrides += [] if steps is None else [f"schedule.steps={steps}", f"schedule.decay_steps={steps}"]
     recipe = replace(load_recipe("finetune", overrides), sources=(Source(str(data.resolve())),), start_from=str(start))
     before = success_auc(create(DEFAULT_TRACKER, weights=start), held_out)

@@ -7,17 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, Literal
 
 from pydantic import (
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    TypeAdapter,
-    ValidationError,
-    with_config,
 )
 
+from keepsight.configs.validation import apply_overrides, validated
 from keepsight.errors import InputError
 from keepsight.methods.registry import recipes
 from keepsight.training.task import Settings, find_task
@@ -44,7 +41,7 @@ class Schedule:
     drop_factor: PositiveFloat = 0.1
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: NonNegativeFloat = 0.05
-    clip_norm: PositiveFloat = 1.0
+    clip_norm: Annotated[float, Field(gt=0, allow_inf_nan=True)] = 1.0  # inf turns clipping off
 
     def factor(self, step: int) -> float:
         ramps = min(1.0, (step + 1) / (self.warmup_steps + 1), (self.steps - step) / (self.decay_steps + 1))
@@ -54,7 +51,6 @@ class Schedule:
         return ({"backbone": self.backbone_rate} | self.part_rates).get(parameter.partition(".")[0], self.rate)
 
 
-@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Recipe(Generic[Settings]):
     task: str  # one of the methods' `TASKS`
@@ -71,14 +67,9 @@ class Recipe(Generic[Settings]):
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe[Any]:
     """Read a built-in recipe or a file, then apply overrides such as `schedule.steps=100`."""
     path, values = _read(name)
-    for override in overrides:
-        _apply(values, override)
+    values = apply_overrides({"settings": {}} | values, overrides)
     settings_type = find_task(str(values.get("task"))).settings_type
-    try:
-        return TypeAdapter(Recipe[settings_type]).validate_python({"settings": {}, **values})  # type: ignore[valid-type]
-    except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-        raise InputError(f"{path}: {problems}") from error
+    return validated(Recipe[settings_type], values, f"{path}: ")  # type: ignore[valid-type]
 
 
 def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any]]:
@@ -105,16 +96,3 @@ def _merged(base: Any, change: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(change, dict)):
         return change
     return base | {key: _merged(base.get(key), value) for key, value in change.items()}
-
-
-def _apply(values: dict[str, Any], override: str) -> None:
-    key, equals, text = override.partition("=")
-    *sections, last = key.split(".")
-    for section in sections:
-        values = values.setdefault(section, {}) if isinstance(values, dict) else values
-    if not equals or not isinstance(values, dict):
-        raise InputError(f"cannot apply {override!r}; write an override like schedule.steps=100")
-    try:
-        values[last] = tomllib.loads(f"value = {text}")["value"] if text.startswith(("[", "{")) else text or None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"cannot apply {override!r}: a list or a table is written as in TOML") from error

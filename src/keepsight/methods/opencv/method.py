@@ -1,11 +1,12 @@
 """OpenCV's classical trackers, as baselines."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 import cv2
 
 from keepsight.arrays import Image
-from keepsight.errors import InputError
+from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.methods.base import Method, Result
 from keepsight.methods.opencv.config import OpencvConfig
@@ -15,6 +16,9 @@ from keepsight.methods.opencv.config import OpencvConfig
 class OpencvState:
     tracker: cv2.Tracker
     box: Box
+
+    def __getstate__(self) -> NoReturn:
+        raise KeepsightError("OpenCV's trackers cannot be pickled in the middle of a track, as they hide their state")
 
 
 class Opencv(Method[OpencvState]):

@@ -1,13 +1,13 @@
 """Training any of the published template trackers."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from numpy.random import Generator
-from pydantic import TypeAdapter, ValidationError
 from torch import nn
 
+from keepsight.configs.validation import changed
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
 from keepsight.methods.registry import find_entry
@@ -99,13 +99,7 @@ class TemplateTask(Task[TemplateSettings]):
 def _changed(config: Any, changes: dict[str, Any]) -> TemplateConfig:
     if not isinstance(config, TemplateConfig):
         raise InputError("settings.tracker must name one of the published template trackers")
-    if unknown := changes.keys() - asdict(config).keys():
-        raise InputError(f"settings.model.{min(unknown)}: the tracker has no such setting")
-    try:
-        return TypeAdapter(type(config)).validate_python(asdict(config) | changes)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"settings.model.{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+    return changed(config, changes, "settings.model.")
 
 
 def _part(model: nn.Module, name: str) -> nn.Module:
