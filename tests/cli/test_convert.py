@@ -55,6 +55,20 @@ def test_motchallenge_counts_frames_identities_and_pixels_from_one(convert):
     assert text() == "4,1,33.000,1.000,16.000,12.000,1,1,1\n"
 
 
+def test_numbers_can_be_matched_to_names_and_a_numbered_target_keeps_its_number(convert):
+    Path("track.csv").write_text(TRACK + "4,0.16,1,1,1,5,5,1,1\n", encoding="utf-8")
+    assert "'car' has the number 2." in convert("mot").err
+    assert np.loadtxt("out", delimiter=",")[:, :2].tolist() == [[2, 2], [4, 2], [4, 3], [5, 1]]
+    convert("otb", "-o", "otb")
+    assert text("otb/groundtruth_rect.1.txt").splitlines()[4] == "2.000,2.000,5.000,5.000"
+    convert("targets", "--overwrite", "--class", "1=bus", "--class", "thing")
+    assert text() == 'number,target,class\n1,1,bus\n2,car,thing\n3,"\'=<a> & ""é"": #1",thing\n'
+
+
+def test_what_is_missing_is_said(convert):
+    assert convert("mot", "--target", "car").err == "'car' is not tracked in 2 frames (0, 4).\n"
+
+
 def test_otb_has_a_line_for_every_frame_and_a_file_for_each_target(convert):
     convert("otb")
     absent = [np.nan] * 4
@@ -77,7 +91,6 @@ def test_yolo_clips_boxes_and_a_new_export_leaves_nothing_of_the_old(convert):
     yaml = pytest.importorskip("yaml")
     convert("yolo", "--images")
     assert yaml.safe_load(text("out/data.yaml"))["names"] == {0: "car", 1: ODD}
-    assert text("out/labels/train/frame_000002.txt") == ""
     expected = [[0, 4 / 64, 42 / 48, 8 / 64, 12 / 48], [1, 40 / 64, 6 / 48, 16 / 64, 12 / 48]]
     np.testing.assert_allclose(np.loadtxt("out/labels/train/frame_000003.txt"), expected, atol=1e-6)
     image = read_image("out/images/train/frame_000003.jpg")
@@ -118,7 +131,7 @@ def test_a_zip_holds_the_annotations_and_the_images_that_they_name(convert):
     with zipfile.ZipFile("a.zip") as archive:
         images = json.loads(archive.read("annotations/instances_default.json"))["images"]
         assert archive.namelist()[1:] == [f"images/default/{image['file_name']}" for image in images]
-    assert len(images) == 3
+    assert len(images) == 2
 
 
 @pytest.mark.parametrize(
@@ -129,6 +142,8 @@ def test_a_zip_holds_the_annotations_and_the_images_that_they_name(convert):
         ("4,0,car,1,1,-1,1,1,1", ("mot",), "negative size"),
         ("", ("coco", "--source", ""), "--source"),
         ("", ("mot", "--images"), "holds no images"),
+        ("", ("coco", "--class", "bus=vehicle"), "no target is called 'bus'"),
+        ("4,0,bus,1,1,1,1,1,1", ("yolo",), "every frame has a target that is lost or not tracked"),
         ("", ("mot", "--target", "bus"), "no target is called 'bus'"),
         ("", ("coco", "--masks", "none"), "000001.png"),
         ("", ("keyframes",), "only the work file"),

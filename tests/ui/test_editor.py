@@ -222,8 +222,8 @@ def test_work_follows_a_renamed_video_and_any_other_file_is_left_alone(open_edit
         r"another video, then called clip\.mp4", write_video(tmp_path / "b.mp4", square_frames(LENGTH, 96, 64))
     )
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert_refused("format version 2")
+        database.execute("PRAGMA user_version = 3")
+    assert_refused("format version 3")
     path.write_bytes(path.read_bytes()[:200])
     assert_refused("damaged")
     path.write_text("precious")

@@ -1,45 +1,18 @@
-"""The file in which `keepsight ui` keeps its work: an SQLite database, so that every change is atomic.
-
-Rows are never changed. Each records the edit that made it (`born`) and the one that replaced it (`died`), and the
-views show the rows that are alive at edit `head`. Undo and redo only move `head`.
-"""
+"""The file in which `keepsight ui` keeps its work: an SQLite database, so that every change is atomic."""
 
 import dataclasses
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from keepsight.errors import InputError, KeepsightError
+from keepsight.formats.work_schema import APPLICATION, STEPS, VERSION
 
 SUFFIX = ".keepsight"
-VERSION = 1
-TABLES = ("targets", "absences", "boxes")
-_APPLICATION = int.from_bytes(b"kpst")
 _SIGNATURE = b"SQLite format 3\0"
-_LIFE = "born INTEGER NOT NULL, died INTEGER"
-_SCHEMA = [
-    f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {VERSION}",
-    "CREATE TABLE video (name TEXT, width INTEGER, height INTEGER, length INTEGER, rate REAL, fingerprint TEXT)",
-    "CREATE TABLE history (oldest INTEGER, head INTEGER, newest INTEGER, owner TEXT)",
-    "INSERT INTO history VALUES (0, 0, 0, NULL)",
-    f"CREATE TABLE all_targets (target INTEGER, label TEXT, {_LIFE})",
-    f"CREATE TABLE all_absences (target INTEGER, first INTEGER, last INTEGER, {_LIFE})",
-    # `origin` is the keyframe that a box was tracked from, which for a keyframe is itself.
-    "CREATE TABLE all_boxes (target INTEGER, frame INTEGER, origin INTEGER, time REAL, x REAL, y REAL, w REAL, h REAL,"
-    f" score REAL, visible INTEGER, polygon BLOB, mask BLOB, {_LIFE})",
-    "CREATE INDEX by_frame ON all_boxes (target, frame)",
-    "CREATE INDEX by_origin ON all_boxes (target, origin, frame)",
-    "CREATE INDEX keyframes ON all_boxes (target, frame) WHERE origin = frame",
-    "CREATE INDEX replaced ON all_boxes (died) WHERE died IS NOT NULL",
-    *(
-        f"CREATE VIEW {table} AS SELECT rowid AS id, * FROM all_{table} WHERE born <= (SELECT head FROM history)"
-        " AND (died IS NULL OR died > (SELECT head FROM history))"
-        for table in TABLES
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -60,7 +33,7 @@ def is_database(path: Path) -> bool:
 
 
 def open_work(path: Path, video: VideoFacts) -> sqlite3.Connection:
-    """Open the work on this video, or begin it. Any other file is refused and left as it is."""
+    """Open the work on this video in the current version, or begin it. Any other file is refused and left as it is."""
     with storage_errors(path):
         is_new = not path.exists() or (path.is_file() and not path.stat().st_size)
         connection = _begin(_connect(path), video) if is_new else _open_existing(path)
@@ -69,6 +42,9 @@ def open_work(path: Path, video: VideoFacts) -> sqlite3.Connection:
         except InputError as error:
             connection.close()
             raise InputError(f"{error}; choose another file with --work") from None
+        _migrate(connection)
+        with connection:
+            connection.execute("UPDATE video SET length = ?", (video.length,))
         return connection
 
 
@@ -78,10 +54,16 @@ def temporary_work(video: VideoFacts | None = None) -> sqlite3.Connection:
 
 
 def copy_work(path: Path) -> sqlite3.Connection:
-    """A temporary copy, which the page's further edits cannot disturb."""
+    """A temporary copy in the current version. The file itself stays as it is."""
     with storage_errors(path), closing(_open_existing(path)) as original:
-        original.backup(copy := _connect(""))
-        return copy
+        return snapshot(original)
+
+
+def snapshot(original: sqlite3.Connection) -> sqlite3.Connection:
+    """A temporary copy, which further edits cannot disturb."""
+    original.backup(copy := _connect(""))
+    _migrate(copy)
+    return copy
 
 
 def read_video(connection: sqlite3.Connection) -> VideoFacts | None:
@@ -90,8 +72,11 @@ def read_video(connection: sqlite3.Connection) -> VideoFacts | None:
 
 
 def check_video(path: Path, saved: VideoFacts | None, video: VideoFacts) -> None:
-    """A video may have been renamed or moved."""
-    if saved is not None and dataclasses.replace(saved, name=video.name) != video:
+    """A video may have been renamed or moved. Version 1 counted its frames only up to the first damaged one."""
+    if (
+        saved is not None
+        and dataclasses.replace(saved, name=video.name, length=max(saved.length, video.length)) != video
+    ):
         if saved.fingerprint == video.fingerprint and saved.rate != video.rate:
             raise InputError(f"{path}: was made with --fps {saved.rate:g}")
         size = f"{saved.width}x{saved.height}, {saved.length} frames"
@@ -115,23 +100,36 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 def _begin(connection: sqlite3.Connection, video: VideoFacts | None) -> sqlite3.Connection:
     with connection:
-        for statement in ("BEGIN", *_SCHEMA):
-            connection.execute(statement)
+        _take_steps(connection, 0)
         if video is not None:
             connection.execute("INSERT INTO video VALUES (?, ?, ?, ?, ?, ?)", dataclasses.astuple(video))
     return connection
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    """All or nothing."""
+    if (version := _pragma(connection, "user_version")) < VERSION:
+        with connection:
+            _take_steps(connection, version)
+
+
+def _take_steps(connection: sqlite3.Connection, version: int) -> None:
+    for statement in ("BEGIN", *chain(*STEPS[version:]), f"PRAGMA user_version = {VERSION}"):
+        connection.execute(statement)
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def _open_existing(path: Path) -> sqlite3.Connection:
     problem = "is not a file of `keepsight ui`"
     if is_database(path):
         connection = _connect(path)
-        (application,), (version,) = (
-            connection.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-        )
-        if (application, version) == (_APPLICATION, VERSION):
+        application, version = _pragma(connection, "application_id"), _pragma(connection, "user_version")
+        if application == APPLICATION and 1 <= version <= VERSION:
             return connection
         connection.close()
-        if application == _APPLICATION:
-            problem = f"is of format version {version}, and this keepsight reads version {VERSION}"
+        if application == APPLICATION:
+            problem = f"is of format version {version}, and this keepsight reads up to version {VERSION}"
     raise InputError(f"{path}: {problem}")

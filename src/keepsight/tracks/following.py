@@ -89,7 +89,7 @@ def follow_tracklets(
         results.update(zip(started, update_all(map(trackers.__getitem__, started), frame.image), strict=True))
         for each in running:
             each.done = each.frames.index(frame.index) + 1  # a live source drops frames
-            each.tracker = trackers[each] if each.remaining else None  # or memory would grow with the keyframes
+            each.tracker = trackers[each] if frame.index != each.frames[-1] else None  # or memory would grow
         yield frame, results
 
 

@@ -5,6 +5,7 @@ also run backwards. Marking a stretch absent hides its results and changes no ot
 """
 
 import dataclasses
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
 from keepsight.tracks.following import Keyframe, Tracklet
+from keepsight.tracks.stretches import merged
 from keepsight.tracks.targets import Target, checked_label
 
 
@@ -28,7 +30,7 @@ class Guidance:
 
     label: str
     keyframes: list[Keyframe] = field(default_factory=list)  # in order
-    absences: list[range] = field(default_factory=list)
+    absences: list[range] = field(default_factory=list)  # in order, and apart
 
     def forward_tracklets(self, last: int) -> list[Tracklet]:
         """One for each keyframe up to frame `last`."""
@@ -40,11 +42,17 @@ class Guidance:
 
     def backward_tracklet(self, key: Keyframe, to: int) -> Tracklet:
         """It never reaches an earlier keyframe."""
-        earlier = max((other.frame for other in self.keyframes if other.frame < key.frame), default=-1)
+        place = self.keyframes_before(key.frame)
+        earlier = self.keyframes[place - 1].frame if place else -1
         return Tracklet(self.label, key, range(key.frame, max(to - 1, earlier), -1))
 
+    def keyframes_before(self, frame: int) -> int:
+        """How many there are, which is the place of the first that is not before the frame."""
+        return bisect_left(self.keyframes, frame, key=lambda key: key.frame)
+
     def is_absent(self, frame: int) -> bool:
-        return any(frame in stretch for stretch in self.absences)
+        place = bisect_right(self.absences, frame, key=lambda stretch: stretch.start)
+        return place > 0 and frame in self.absences[place - 1]
 
 
 def as_absent(result: Result) -> Result:
@@ -106,8 +114,10 @@ def gather_guidance(
     guides = [Guidance(label, _checked(by_frame, footage, both_ways)) for label, by_frame in keys.items()]
     for guide in guides:
         for row in absences[guide.label]:
-            later = next((key.frame for key in guide.keyframes if key.frame > row.frame), footage.length)
+            place = guide.keyframes_before(row.frame + 1)
+            later = guide.keyframes[place].frame if place < len(guide.keyframes) else footage.length
             guide.absences.append(range(row.frame, later if row.absent_until is None else row.absent_until + 1))
+        guide.absences = merged(guide.absences)
     return sorted(guides, key=lambda guide: guide.keyframes[0].back_to)
 
 

@@ -1,14 +1,16 @@
 """A finished track, from our CSV or from the page's work file, for exporting and rendering."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 
 import numpy as np
 
 from keepsight.errors import InputError
+from keepsight.formats.exports.base import FrameKind
 from keepsight.formats.keyframe_text import KeyframeRow
 from keepsight.formats.track_csv import TrackRow, read_track
 from keepsight.formats.work_file import check_video, copy_work, is_database, storage_errors, temporary_work
@@ -18,7 +20,14 @@ from keepsight.media.images import read_labels
 from keepsight.tracks.recording import mask_path
 from keepsight.tracks.scaling import Size, scaled_labels, scaled_row
 from keepsight.tracks.targets import checked_label
-from keepsight.tracks.work import BRIDGED_ORIGIN, UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
+from keepsight.tracks.work import BRIDGED_ORIGIN, IS_ABSENT, UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
+
+_KINDS = {
+    "tracked": "1",
+    "seen": f"visible AND NOT {IS_ABSENT}",
+    "lost": f"NOT visible AND NOT {IS_ABSENT}",
+    "unmasked": f"visible AND mask IS NULL AND NOT {IS_ABSENT}",
+}
 
 
 class SavedTrack:
@@ -27,16 +36,20 @@ class SavedTrack:
     def __init__(self, work: WorkFile, chosen: Sequence[str] = (), *, states_size: bool = True) -> None:
         self.states_size = states_size  # a CSV of the first release does not, so it cannot be checked or scaled
         self._work, self.video = work, work.video
-        found = work.query(
-            "SELECT label, target FROM targets JOIN boxes USING (target) GROUP BY target ORDER BY min(frame), target"
-        )
+        first = "(SELECT min(frame) FROM boxes WHERE target = each.target)"
+        found = work.query(f"SELECT label, target FROM targets AS each WHERE {first} NOTNULL ORDER BY {first}, target")
         self._targets: dict[str, int] = dict(found)
         if not found:
             raise InputError("there is no box yet")
         if unknown := [label for label in chosen if label not in self._targets]:
             raise InputError(f"no target is called {unknown[0]!r}; choose from {', '.join(map(repr, self._targets))}")
         self.labels = [label for label in self._targets if label in chosen or not chosen]
+        self.numbers, named = _numbered(self.labels), work.classes()
+        self.classes = {label: named.get(self._targets[label], label) for label in self.labels}
         self.rotated = bool(work.query("SELECT 1 FROM boxes WHERE polygon IS NOT NULL LIMIT 1"))
+        # Masks that the user has turned off half way are not worth the frames that they would cost a training set.
+        some, lacking = (work.query(f"SELECT 1 FROM boxes WHERE mask {test} LIMIT 1") for test in ("NOTNULL", "ISNULL"))
+        self.masked = bool(some) and (work.wants_masks() or not lacking)
 
     def entries(self, label: str | None = None) -> Iterator[Entry]:
         """In the order of frames, for one target or for all."""
@@ -46,7 +59,11 @@ class SavedTrack:
         return (entry.row for entry in self.entries(label))
 
     def absences(self, label: str) -> list[range]:
-        return self._work.guidance(self._targets[label]).absences
+        return self._work.absences(self._targets[label])
+
+    def stretches(self, label: str, kind: FrameKind) -> list[range]:
+        target = self._targets[label]
+        return self._work.untracked(target) if kind == "untracked" else self._work.stretches(target, _KINDS[kind])
 
     def keyframes(self) -> Iterator[KeyframeRow]:
         for label in self.labels:
@@ -58,6 +75,14 @@ class SavedTrack:
                 yield KeyframeRow(key.frame, label, np.array(key.target.region), back_to=back_to)
             for stretch in guide.absences:
                 yield KeyframeRow(stretch[0], label, None, absent_until=stretch[-1])
+
+
+def _numbered(labels: Sequence[str]) -> dict[str, int]:
+    """A target that is called by a number has that number. The others count from 1."""
+    own = {label: int(label) for label in labels if re.fullmatch(r"[1-9][0-9]{0,8}", label)}
+    taken = set(own.values())
+    free = (number for number in count(1) if number not in taken)
+    return {label: own.get(label) or next(free) for label in labels}
 
 
 @contextmanager

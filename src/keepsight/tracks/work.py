@@ -1,14 +1,17 @@
 """Targets, their boxes and their absences, kept on disk with a history of edits."""
 
+import heapq
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from keepsight.formats.track_csv import TrackRow
-from keepsight.formats.work_file import TABLES, VideoFacts, read_video
+from keepsight.formats.work_file import VideoFacts, read_video
+from keepsight.formats.work_schema import COLUMNS
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.regions import RunLengthMask
@@ -17,13 +20,17 @@ from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
 from keepsight.tracks.following import Keyframe
 from keepsight.tracks.keyframes import Guidance
+from keepsight.tracks.stretches import between
 from keepsight.tracks.targets import Target
 
 UNDO_DEPTH = 200
 UNKNOWN_ORIGIN = -1  # of a box from a CSV
 BRIDGED_ORIGIN = -2  # of one that was not tracked, but put between two that were
-# A condition on a row of `boxes` that is called `box`.
-IS_ABSENT = "EXISTS (SELECT 1 FROM absences WHERE target = box.target AND box.frame BETWEEN first AND last)"
+# A condition on a row of `boxes` that is called `box`. It looks at one absence, however many there are.
+IS_ABSENT = (
+    "coalesce((SELECT first <= box.frame FROM absences WHERE target = box.target AND last >= box.frame"
+    " ORDER BY last LIMIT 1), 0)"
+)
 
 
 class Entry(NamedTuple):
@@ -31,6 +38,15 @@ class Entry(NamedTuple):
     origin: int  # the keyframe that it was tracked from
     absent: bool  # marked so; the row is then not visible
     row: TrackRow
+    doubt: str = ""  # why the box may be wrong whatever its score, if it may
+
+
+class Goal(NamedTuple):
+    """How far a keyframe is to be tracked. It is stored, so that no edit, stop or crash can make the page forget it."""
+
+    origin: int
+    until: int  # the last frame, which is before `origin` for tracking backwards
+    optional: bool = False  # it goes beyond what had been tracked, so the user may stop short of it
 
 
 def video_facts(footage: Footage) -> VideoFacts:
@@ -54,6 +70,7 @@ class WorkFile:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection, self.video = connection, read_video(connection)
         self.frame_size = (self.video.width, self.video.height) if self.video else None
+        self._edit: int | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -68,6 +85,16 @@ class WorkFile:
         """By the targets' numbers, which count from 1."""
         return dict(self.query("SELECT target, label FROM targets ORDER BY target"))
 
+    def label(self, target: int) -> str:
+        return str(self.query("SELECT label FROM targets WHERE target = ?", target)[0][0])
+
+    def classes(self) -> dict[int, str]:
+        """Of the targets that have one."""
+        return dict(self.query("SELECT target, name FROM classes"))
+
+    def wants_masks(self) -> bool:
+        return bool(self.query("SELECT 1 FROM options WHERE masks"))
+
     def guidance(self, target: int) -> Guidance:
         keys = self.query(
             "SELECT frame, (SELECT min(frame) FROM boxes WHERE target = key.target AND origin = key.frame), x, y, w, h"
@@ -75,31 +102,57 @@ class WorkFile:
             target,
         )
         keyframes = [Keyframe(frame, Target(Box(*box)), back_to) for frame, back_to, *box in keys]
-        absences = self.query("SELECT first, last FROM absences WHERE target = ? ORDER BY first", target)
-        return Guidance(self.labels()[target], keyframes, [range(first, last + 1) for first, last in absences])
+        return Guidance(self.label(target), keyframes, self.absences(target))
+
+    def absences(self, target: int) -> list[range]:
+        found = self.query("SELECT first, last FROM absences WHERE target = ? ORDER BY last", target)
+        return [range(first, last + 1) for first, last in found]
+
+    def stretches(self, target: int, condition: str = "1") -> list[range]:
+        """The frames whose row of `boxes`, called `box`, meets an SQL condition."""
+        statement = f"SELECT frame FROM boxes AS box WHERE target = ? AND {condition} ORDER BY frame"
+        found: list[list[int]] = []
+        for (frame,) in self.connection.execute(statement, (target,)):
+            if found and found[-1][1] == frame:
+                found[-1][1] += 1
+            else:
+                found.append([frame, frame + 1])
+        return [range(*ends) for ends in found]
+
+    def untracked(self, target: int) -> list[range]:
+        """The frames without a box in which the target is not marked absent. Without a video, up to the last box."""
+        length = self.video.length if self.video else self.last_frame() + 1
+        return between([*self.stretches(target), *self.absences(target)], length)
+
+    def last_frame(self) -> int:
+        ends = "SELECT (SELECT max(frame) FROM boxes WHERE target = each.target) AS frame FROM targets AS each"
+        return int(self.query(f"SELECT coalesce(max(frame), -1) FROM ({ends})")[0][0])
 
     def entries(self, targets: Sequence[int], frames: range = range(2**62)) -> Iterator[Entry]:
         """In the order of frames, and within a frame in that of `targets`."""
-        labels, numbers = self.labels(), [str(int(target)) for target in targets]
-        places = " ".join(f"WHEN {number} THEN {place}" for place, number in enumerate(numbers))
+        labels = self.labels()
+        tracks = [self._entries(target, labels[target], frames) for target in targets]
+        return heapq.merge(*tracks, key=lambda entry: entry.row.frame)
+
+    def _entries(self, target: int, label: str, frames: range) -> Iterator[Entry]:
         found = self.connection.execute(
-            f"SELECT target, frame, origin, {IS_ABSENT}, time, x, y, w, h, score, visible, polygon, mask"
-            f" FROM boxes AS box WHERE target IN ({', '.join(numbers)}) AND frame >= ? AND frame < ? ORDER BY frame"
-            + (f", CASE target {places} END" if len(numbers) > 1 else ""),
-            (frames.start, frames.stop),
+            f"SELECT frame, origin, {IS_ABSENT}, time, x, y, w, h, score, visible, polygon, mask, doubt"
+            " FROM boxes AS box WHERE target = ? AND frame >= ? AND frame < ? ORDER BY frame",
+            (target, frames.start, frames.stop),
         )
-        for target, frame, origin, absent, time, *sides, score, visible, corners, runs in found:
+        for frame, origin, absent, time, *sides, score, visible, corners, runs, doubt in found:
             box = Box(*sides)
             polygon = None if corners is None else np.frombuffer(corners, "<f8").reshape(4, 2)
             mask = None if runs is None else _unpack_mask(runs)
             if absent:
                 score, visible, polygon, mask = 0.0, False, None if polygon is None else box_corners(box), None
             marks = bool(absent), origin == BRIDGED_ORIGIN, self.frame_size
-            row = TrackRow(frame, time, labels[target], box, score, bool(visible), polygon, mask, *marks)
-            yield Entry(target, origin, bool(absent), row)
+            row = TrackRow(frame, time, label, box, score, bool(visible), polygon, mask, *marks)
+            yield Entry(target, origin, bool(absent), row, doubt or "")
 
     def add_target(self, label: str) -> int:
-        ((target,),) = self.query("SELECT coalesce(max(target), 0) + 1 FROM targets")
+        """Not with the number of a removed one, which a page may still be showing."""
+        ((target,),) = self.query("SELECT coalesce(max(target), 0) + 1 FROM all_targets")
         self._add("targets", target, label)
         return int(target)
 
@@ -107,16 +160,38 @@ class WorkFile:
         self._remove("targets", "target = ?", target)
         self._add("targets", target, label)
 
-    def remove_target(self, target: int) -> None:
-        for table in TABLES:
-            self._remove(table, "target = ?", target)
+    def set_class(self, target: int, name: str | None) -> None:
+        self._remove("classes", "target = ?", target)
+        if name:
+            self._add("classes", target, name)
 
-    def put(self, target: int, origin: int, row: TrackRow) -> None:
+    def want_masks(self, masks: bool) -> None:
+        self._remove("options", "1")
+        self._add("options", masks)
+
+    def remove_target(self, target: int) -> None:
+        for table, columns in COLUMNS.items():
+            if columns.startswith("target"):
+                self._remove(table, "target = ?", target)
+
+    def goals(self, target: int) -> list[Goal]:
+        found = self.query("SELECT origin, until, optional FROM goals WHERE target = ? ORDER BY origin, until", target)
+        return [Goal(origin, until, bool(optional)) for origin, until, optional in found]
+
+    def set_goals(self, target: int, goals: Iterable[Goal]) -> None:
+        self._remove("goals", "target = ?", target)
+        for goal in dict.fromkeys(goals):
+            self._add("goals", target, *goal)
+
+    def drop_optional_goals(self) -> None:
+        self._remove("goals", "optional")
+
+    def put(self, target: int, origin: int, row: TrackRow, doubt: str = "") -> None:
         polygon = None if row.polygon is None else row.polygon.astype("<f8").tobytes()
         mask = None if row.mask is None else _pack_mask(row.mask)
         self._remove("boxes", "target = ? AND frame = ?", target, row.frame)
         numbers = map(float, (row.time, *row.box, row.score))
-        self._add("boxes", target, row.frame, origin, *numbers, bool(row.visible), polygon, mask)
+        self._add("boxes", target, row.frame, origin, *numbers, bool(row.visible), polygon, mask, doubt)
 
     def remove_boxes(self, target: int, origin: int, frames: range) -> None:
         """Those in `frames` that were tracked from the keyframe `origin`."""
@@ -134,26 +209,45 @@ class WorkFile:
 
     def begin_edit(self) -> None:
         """Later changes are undone together. What could have been redone is dropped, and so is the far past."""
+        self.drop_redo()
+        edit = self.head() + 1
+        for table in COLUMNS:
+            self.query(f"DELETE FROM all_{table} WHERE died <= ?", edit - UNDO_DEPTH)
+        self.query("UPDATE history SET head = ?, newest = ?, oldest = max(oldest, ?)", edit, edit, edit - UNDO_DEPTH)
+
+    def drop_redo(self) -> None:
         ((head, newest),) = self.query("SELECT head, newest FROM history")
-        for table in TABLES:
-            if newest > head:
-                self.query(f"DELETE FROM all_{table} WHERE born > ?", head)
-                self.query(f"UPDATE all_{table} SET died = NULL WHERE died > ?", head)
-            self.query(f"DELETE FROM all_{table} WHERE died <= ?", head + 1 - UNDO_DEPTH)
-        self.query(
-            "UPDATE history SET head = ?, newest = ?, oldest = max(oldest, ?)", *[head + 1] * 2, head + 1 - UNDO_DEPTH
-        )
+        for table in COLUMNS if newest > head else ():
+            self.query(f"DELETE FROM all_{table} WHERE born > ?", head)
+            self.query(f"UPDATE all_{table} SET died = NULL WHERE died > ?", head)
+        self.query("UPDATE history SET newest = head")
+
+    def head(self) -> int:
+        """The number of the latest edit that is not undone."""
+        return int(self.query("SELECT head FROM history")[0][0])
+
+    @contextmanager
+    def amending(self, edit: int) -> Iterator[None]:
+        """Changes belong to an earlier edit. No edit since then may have touched the tables that they touch."""
+        self._edit = edit
+        try:
+            yield
+        finally:
+            self._edit = None
 
     def travel(self, edits: int) -> None:
         """-1 is undo and 1 is redo."""
         self.query("UPDATE history SET head = max(oldest, min(newest, head + ?))", edits)
 
     def _add(self, table: str, *values: object) -> None:
-        self.query(f"INSERT INTO all_{table} SELECT {'?, ' * len(values)}head, NULL FROM history", *values)
+        into = f"all_{table} ({COLUMNS[table]}, born)"
+        self.query(
+            f"INSERT INTO {into} SELECT {'?, ' * len(values)}coalesce(?, head) FROM history", *values, self._edit
+        )
 
     def _remove(self, table: str, condition: str, *values: object) -> None:
-        chosen = f"rowid IN (SELECT id FROM {table} WHERE {condition})"
-        self.query(f"UPDATE all_{table} SET died = (SELECT head FROM history) WHERE {chosen}", *values)
+        died, chosen = "(SELECT coalesce(?, head) FROM history)", f"(SELECT id FROM {table} WHERE {condition})"
+        self.query(f"UPDATE all_{table} SET died = {died} WHERE rowid IN {chosen}", self._edit, *values)
 
 
 def _pack_mask(mask: RunLengthMask) -> bytes:

@@ -34,7 +34,8 @@ class Storage:
         """All or nothing. A `hurried` change may wait for a later one to commit it."""
         with self.reading() as work:
             try:
-                if not work.query("UPDATE history SET owner = owner WHERE owner = ? RETURNING 1", self._owner):
+                owned = work.connection.execute("UPDATE history SET owner = owner WHERE owner = ?", (self._owner,))
+                if not owned.rowcount:
                     raise KeepsightError(f"{self.path}: another keepsight ui has opened it since; go on there")
                 yield work
                 if not hurried or time.monotonic() > self._committed + COMMIT_INTERVAL:

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 def setup(editor: Editor) -> Json:
     """What stays the same while the page is open."""
-    formats = [{"name": name, "title": kind.title, "images": bool(kind.image_folder)} for name, kind in FORMATS.items()]
+    formats = [{"name": name, "title": kind.title, "images": bool(kind.images)} for name, kind in FORMATS.items()]
     return {**vars(editor.video), "damage": editor.footage.damage, "work": editor.storage.path.name, "formats": formats}
 
 

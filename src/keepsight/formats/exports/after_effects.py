@@ -10,7 +10,7 @@ from keepsight.geometry.boxes import Box
 
 def files(track: Track) -> Iterator[File]:
     assert track.video is not None
-    for number, label in enumerate(track.labels, 1):
+    for label, number in track.numbers.items():
         lines = _lines(timeline(track, label, track.video.rate), track.video)
         yield File(f"keyframe_data.{number}.txt", (f"{line}\r\n" for line in lines))
 

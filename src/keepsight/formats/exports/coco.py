@@ -1,4 +1,4 @@
-"""COCO instances, with a category for each target. Pixels count from 0, and ids from 1."""
+"""COCO instances, with a category for each class. Pixels count from 0, and ids from 1."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from keepsight.formats.exports.base import File, Track, frame_stem, places, visible_by_frame
+from keepsight.formats.exports.base import File, Track, class_numbers, frame_stem, frames_of, visible_by_frame
 from keepsight.formats.track_csv import TrackRow
 from keepsight.geometry.regions import RunLengthMask
-
-IMAGES = "images/default"
 
 
 def files(track: Track) -> Iterator[File]:
     yield File("annotations/instances_default.json", _document(track))
+
+
+def images(track: Track) -> dict[int, str]:
+    """A frame without annotations says that there is no target, so it is left out unless that is known."""
+    unknown = frames_of(track, "lost", "untracked") - frames_of(track, "seen")
+    return dict.fromkeys(sorted(frames_of(track, "tracked") - unknown), "images/default")
 
 
 def column_runs(mask: RunLengthMask, width: int, height: int) -> list[int]:
@@ -27,20 +31,22 @@ def column_runs(mask: RunLengthMask, width: int, height: int) -> list[int]:
 
 def _document(track: Track) -> Iterator[str]:
     assert track.video is not None
-    width, height, categories = track.video.width, track.video.height, places(track, 1)
-    images = (
+    width, height, categories = track.video.width, track.video.height, class_numbers(track, 1)
+    frames = (
         {"id": frame + 1, "file_name": f"{frame_stem(frame)}.jpg", "width": width, "height": height}
-        for frame, _ in visible_by_frame(track)
+        for frame in images(track)
     )
-    rows = (row for row in track.rows() if row.visible)
+    rows = (row for _, visible in visible_by_frame(track) for row in visible)
     annotations = (
-        _annotation(number, row, categories[row.target], width, height) for number, row in enumerate(rows, 1)
+        _annotation(number, row, categories[track.classes[row.target]], width, height)
+        | {"attributes": {"track_id": track.numbers[row.target], "name": row.target}}
+        for number, row in enumerate(rows, 1)
     )
     yield '{"info": {}, "licenses": []'
     yield from _member(
         "categories", ({"id": id_, "name": name, "supercategory": ""} for name, id_ in categories.items())
     )
-    yield from _member("images", images)
+    yield from _member("images", frames)
     yield from _member("annotations", annotations)
     yield "}\n"
 
@@ -58,7 +64,6 @@ def _annotation(number: int, row: TrackRow, category: int, width: int, height: i
         "segmentation": segmentation or [],
         "iscrowd": 0,
         "score": round(row.score, 4),
-        "attributes": {"track_id": category},
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keepsight.formats.exports.base import File, Track, places
+from keepsight.formats.exports.base import File, Track
 from keepsight.formats.track_csv import TrackRow, pixels_text
 
 
@@ -22,5 +22,5 @@ def one_based(row: TrackRow) -> str:
 
 
 def _starts(track: Track) -> Iterator[tuple[str, TrackRow]]:
-    identities = places(track, 1)
-    return ((f"{row.frame + 1},{identities[row.target]},{one_based(row)}", row) for row in track.rows() if row.visible)
+    rows = (row for row in track.rows() if row.visible)
+    return ((f"{row.frame + 1},{track.numbers[row.target]},{one_based(row)}", row) for row in rows)

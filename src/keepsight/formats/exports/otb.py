@@ -11,7 +11,7 @@ _ABSENT = "NaN,NaN,NaN,NaN\n"
 
 def files(track: Track) -> Iterator[File]:
     length = track.video.length if track.video else 1 + max(row.frame for row in track.rows())
-    for number, label in enumerate(track.labels, 1):
+    for label, number in track.numbers.items():
         name = f"groundtruth_rect.{number}.txt" if len(track.labels) > 1 else "groundtruth_rect.txt"
         yield File(name, _lines(track, label, length))
 
