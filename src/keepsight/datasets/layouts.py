@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from keepsight.datasets import benchmarks, davis, own
+from keepsight.datasets import benchmarks, davis, labels, own
 from keepsight.datasets.files import VIDEO_SUFFIXES, box_files, files_with, frame_sources, subfolders
 from keepsight.datasets.ranges import Ranges
 from keepsight.datasets.sequence import Dataset, Readers
@@ -22,6 +22,7 @@ LAYOUTS = {
     "uav123": "UAV123",
     "vot": "VOT",
     "davis": "DAVIS",
+    "labels": "model-labelled",
     "own": "plain",
 }
 MAX_DEPTH = 3
@@ -90,6 +91,8 @@ class _Search:
             yield flat
 
     def _whole_benchmark(self, folder: Path) -> Dataset | None:
+        if (folder / labels.MANIFEST).is_file() and any(folder.rglob(f"*{labels.SUFFIX}")):
+            return self._dataset("labels", folder, labels.label_readers(folder))
         if (folder / "Annotations").is_dir() and (folder / "JPEGImages").is_dir():
             return self._davis(folder)
         if (folder / "anno").is_dir():

@@ -29,6 +29,8 @@ class Sequence:
         boxes: (n, 4), with polygons and masks as their enclosing boxes, and NaN where the target has no area.
         regions: the truth as annotated, where that is not just `boxes`.
         hidden: (n,) bool, the frames that the benchmark flags as not showing the target.
+        unknown: (n,) bool, the frames that have no box although the target may be in view.
+        part_of: the name of the sequence, in the same frames, whose target this one is a part of.
         anchors: (n,), positive where a forward run starts and negative where a backward run does.
         attributes: the benchmark's names for what makes this sequence hard.
         stated_size: (width, height), where the annotations give it.
@@ -46,6 +48,8 @@ class Sequence:
     attributes: tuple[str, ...] = ()
     stated_size: tuple[int, int] | None = None
     withheld: bool = False
+    unknown: Array | None = None
+    part_of: str | None = None
 
     def __len__(self) -> int:
         return len(self.frames) if self.withheld else len(self.boxes)

@@ -57,7 +57,8 @@ def sequence_subject(sequence: Sequence, frames: range | None = None) -> Subject
     sequence.check_frames()
     chosen = np.arange(len(sequence)) if frames is None else np.array(frames)
     shown = sequence.visible[chosen]
-    return Subject(_Annotations(sequence, chosen[shown]), absences=_Annotations(sequence, chosen[~shown]))
+    absent = ~shown if sequence.unknown is None else ~shown & ~sequence.unknown[chosen]
+    return Subject(_Annotations(sequence, chosen[shown]), absences=_Annotations(sequence, chosen[absent]))
 
 
 class _Annotations(abc.Sequence[Annotation]):
