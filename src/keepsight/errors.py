@@ -15,6 +15,14 @@ class InputError(KeepsightError, ValueError):
     exit_status = 2
 
 
+class DamagedFramesError(InputError):
+    """Raised after the last frame of a source in which some could not be shown. What was made of it is complete."""
+
+
+class DamagedImageError(InputError):
+    """An image file cannot be decoded. Among others that can, it is a damaged frame."""
+
+
 class MissingExtraError(KeepsightError, ImportError):
     """What was asked for needs an optional dependency. The message gives the install command."""
 

@@ -51,6 +51,18 @@ def test_colour_matrix_range_and_depth(tmp_path, matrix, number, color_range, pi
     assert np.abs(read_frames(path)[0].image[12::24, 16::32].astype(int) - COLORS).max() <= 3
 
 
+@pytest.mark.parametrize(("scale", "matrix"), [(10, "itu601"), (20, "itu709")])
+def test_untagged_colours_are_read_as_players_guess_them(tmp_path, scale, matrix):
+    picture = PATCHES.repeat(scale, 0).repeat(scale, 1)
+    with av.open(str(tmp_path / "a.y4m"), "w") as container:  # the format has no place for a tag
+        stream = container.add_stream("wrapped_avframe", 25)
+        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+        frame = av.VideoFrame.from_ndarray(picture).reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=1)
+        container.mux(stream.encode(frame))
+    patches = read_frames(tmp_path / "a.y4m")[0].image[12 * scale :: 24 * scale, 16 * scale :: 32 * scale]
+    assert np.abs(patches.astype(int) - COLORS).max() <= 3
+
+
 def test_an_unusual_colour_matrix_is_still_read(tmp_path):
     path = write_video(tmp_path / "a.mp4", FRAMES, prepare=lambda stream: setattr(stream, "colorspace", 10))
     assert difference(read_frames(path)[0].image, FRAMES[0]) < 6
@@ -132,21 +144,6 @@ def test_a_cut_file_gives_its_good_frames_and_says_where(tmp_path, name, codec, 
     assert all(np.array_equal(cut.image, good.image) for cut, good in zip(frames, whole, strict=False))
     assert f"cut short at frame {len(frames)}" in message
     assert name in message
-
-
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")])
-def test_frames_wiped_from_the_middle_do_not_shift_the_numbers(tmp_path, name, codec):
-    path = write_video(tmp_path / name, NOISY, codec=codec, options={"g": "10", "bf": "0"})
-    whole, spans = read_frames(path), packet_spans(path)
-    first, last = sum(spans[14]), spans[17][0]
-    data = bytearray(path.read_bytes())
-    data[first + 4 : last] = bytes(last - first - 4)
-    path.write_bytes(data)
-    frames, message = read_until_refused(path)
-    assert 14 <= len(frames) <= 15
-    assert all(np.array_equal(cut.image, good.image) for cut, good in zip(frames, whole, strict=False))
-    assert "damaged" in message
-    assert f"at frame {len(frames)}" in message
 
 
 def test_a_size_change_is_refused_at_its_frame(tmp_path):

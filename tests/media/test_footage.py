@@ -111,18 +111,6 @@ def test_a_cut_file_ends_where_reading_in_order_does(tmp_path):
             footage.frame(39)
 
 
-def test_a_damaged_frame_is_refused_and_others_can_still_be_read(tmp_path):
-    path = write_video(tmp_path / "a.mp4", distinct_frames(), options={"g": "8", "bf": "0", "sc_threshold": "0"})
-    expected, data, (start, size) = read_frames(path), bytearray(path.read_bytes()), packet_spans(path)[20]
-    data[start : start + size] = b"\xff" * size
-    path.write_bytes(data)
-    with Footage(path) as footage:
-        with pytest.raises(InputError, match="damaged at or before frame 22"):
-            footage.frame(22)
-        for number in (30, 19):
-            assert np.array_equal(footage.frame(number).image, expected[number].image)
-
-
 def test_a_folder(tmp_path):
     for number, image in enumerate(distinct_frames(5), 8):
         cv2.imwrite(str(tmp_path / f"{number}.png"), image)

@@ -67,20 +67,18 @@ def test_a_folder_s_times_follow_its_rate(tmp_path):
     assert [(frame.index, frame.time) for frame in read_frames(tmp_path, fps=12.5, start=1)] == [(1, 0.08), (2, 0.16)]
     with pytest.raises(InputError, match="frame rate must be"):
         open_source(tmp_path, fps=float("nan"))
-    with pytest.raises(InputError, match="only for a folder"):
-        open_source(tmp_path / "0.png", fps=10)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp"])
 @pytest.mark.parametrize("share", [0, 0.7])
-def test_a_cut_image_ends_the_folder_with_its_name(tmp_path, suffix, share):
+def test_a_cut_image_is_a_damaged_frame_and_is_named(tmp_path, suffix, share):
     noise = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
     data = save(tmp_path / f"1{suffix}", noise).read_bytes()
     (tmp_path / f"2{suffix}").write_bytes(data[: int(len(data) * share)])
+    save(tmp_path / f"3{suffix}", noise)
     frames, message = read_until_refused(tmp_path)
-    assert len(frames) == 1
-    assert message.startswith("frame 1: ")
-    assert f"2{suffix}" in message
+    assert [frame.damaged for frame in frames] == [False, True, False]
+    assert message == f"{tmp_path}: frame 1 is damaged (2{suffix})"
 
 
 @pytest.mark.parametrize("size", [(16385, 8), (16400, 15000), (30000, 30000)])

@@ -1,9 +1,12 @@
 """Streams from a server of our own on loopback, and a stand-in for a camera."""
 
+import errno
 import socket
 import sys
 import threading
 import time
+from contextlib import nullcontext
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import av
@@ -11,10 +14,10 @@ import cv2
 import pytest
 
 from keepsight import InputError
-from keepsight.media import containers
+from keepsight.media import containers, live
 from keepsight.media.sources import open_source
 from keepsight.media.threads import ReadAhead, WriteBehind
-from tests.support.videos import difference, read_until_refused, square_frames, write_video
+from tests.support.videos import difference, read_frames, read_until_refused, square_frames, write_video
 
 FRAMES = square_frames(100)
 
@@ -25,15 +28,24 @@ def _no_proxy(monkeypatch):
     monkeypatch.delenv("https_proxy", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    monkeypatch.setattr(live, "RECONNECT", 0)
+    monkeypatch.setattr(live, "_RETRY_PAUSE", 0.01)
+
+
 @pytest.fixture
 def serve():
-    """Starts a server that answers one request with `data`, and gives its URL."""
+    """Starts a server that answers a request with each of `replies`, and gives its URL."""
     finished, threads = threading.Event(), []
 
-    def start(data, *, sized=False, status=200, stall=False, pause=0):
+    def start(*replies, sized=False, stall=False, pause=0):
+        waiting = list(replies)
+
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.send_response_only(status)
+                data = waiting.pop(0)
+                self.send_response_only(200 if data else 404)
                 if sized:
                     self.send_header("Content-Length", len(data))
                 self.end_headers()
@@ -45,7 +57,8 @@ def serve():
 
         def run():
             with server:
-                server.handle_request()
+                for _ in replies:
+                    server.handle_request()
 
         server = HTTPServer(("127.0.0.1", 0), Handler)
         server.timeout = 10
@@ -65,8 +78,10 @@ def stream_bytes(tmp_path):
 
 
 def read_slowly(source, pause):
-    with open_source(source) as frames:
-        return [(frame, time.sleep(pause))[0] for frame in frames]
+    frames = []
+    with open_source(source) as opened, pytest.raises(InputError, match="ended at") if opened.live else nullcontext():
+        frames.extend((frame, time.sleep(pause))[0] for frame in opened)
+    return frames
 
 
 def test_a_live_stream_drops_frames_and_keeps_numbers_and_times(serve, stream_bytes):
@@ -98,8 +113,67 @@ def test_a_stream_that_falls_silent_is_reported(serve, stream_bytes, monkeypatch
     assert "no data for 1 s" in message
 
 
+def test_a_stream_that_hangs_up_ends_with_a_failure_that_names_the_frame(serve, stream_bytes, cli):
+    status, out, err = cli("track", serve(stream_bytes), "--box", "8,10,12,12", "--tracker", "opencv-csrt")
+    assert status == 2
+    assert "the stream ended at frame 99, after 3.96 s: it hung up" in err
+    assert out.splitlines()[-1].startswith("99,")
+
+
+def test_a_stream_that_comes_back_goes_on_with_its_numbers_and_times(serve, stream_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "RECONNECT", 60)
+    later = write_video(tmp_path / "b.ts", FRAMES[5:], options={"bf": "0", "crf": "10"}).read_bytes()
+    frames = read_frames(serve(stream_bytes, b"", later), end=150)
+    assert frames[-1].index == 150
+    assert frames[-1].time >= 150 / 25
+    assert difference(frames[-1].image, FRAMES[55]) < 2.5
+
+
+def test_a_recording_that_is_served_as_a_stream_is_not_tracked_twice(serve, stream_bytes, monkeypatch):
+    monkeypatch.setattr(live, "RECONNECT", 60)
+    frames, message = read_until_refused(serve(stream_bytes, stream_bytes))
+    assert frames[-1].index == 99
+    assert "starts over" in message
+
+
+def test_a_live_run_can_end_at_a_time(serve, stream_bytes):
+    assert read_frames(serve(stream_bytes), end=timedelta(seconds=2))[-1].index == 50
+
+
+def test_a_protocol_that_pyav_lacks_is_named_as_the_cause():
+    with socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="built without this protocol"):
+            open_source(f"srt://127.0.0.1:{listener.getsockname()[1]}")
+
+
+class ImpatientCamera:
+    """As FFmpeg's on macOS: it answers EAGAIN before each frame, and for ever after the last."""
+
+    def __init__(self, container):
+        self._container, self._packets, self._ready = container, container.demux(), False
+
+    def __getattr__(self, name):
+        return getattr(self._container, name)
+
+    def demux(self, _stream):
+        self._ready = not self._ready
+        if self._ready and (packet := next(self._packets, None)):
+            yield packet
+        av.error.err_check(-errno.EAGAIN)
+
+
+def test_a_camera_that_has_no_frame_yet_is_asked_again(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mkv", FRAMES[:10], codec="ffv1")
+    monkeypatch.setattr(containers, "open_camera", lambda _: ImpatientCamera(av.open(str(path))))
+    monkeypatch.setattr(containers, "TIMEOUT", 1.0)
+    frames, message = read_until_refused(0)
+    assert frames[-1].index == 9
+    assert "no data for 1 s" in message
+
+
 def test_a_refusal_does_not_show_the_password(serve):
-    url = serve(b"", status=404).replace("://", "://me:secret@") + "?token=secret"
+    url = serve(b"").replace("://", "://me:secret@") + "?token=secret"
     with pytest.raises(InputError, match=r"127\.0\.0\.1:\d+/video: .*404") as refusal:
         open_source(url)
     assert "secret" not in str(refusal.value)

@@ -1,8 +1,10 @@
 """A sequence's frames by index, from image files or from a video."""
 
+import copy
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +13,8 @@ from keepsight.arrays import Image
 from keepsight.datasets.ranges import FrameRange
 from keepsight.errors import InputError
 from keepsight.media.footage import Footage
-from keepsight.media.images import list_images, read_image
+from keepsight.media.image_sequences import ImageSequence
+from keepsight.media.images import list_frames
 
 
 class Frames(ABC):
@@ -49,7 +52,7 @@ class ImageFrames(Frames):
     def files(self) -> list[Path]:
         if not self.folder.is_dir():
             raise InputError(f"{self.folder}: no such folder of frames")
-        images = list_images(self.folder)
+        images = list_frames(self.folder)
         if self.span is None:
             return images
         return [image for image in images if self.span.first <= _number(image) <= self.span.last]
@@ -61,7 +64,12 @@ class ImageFrames(Frames):
         return f"{self.folder}" + (f" from {self.span.first} to {self.span.last}" if self.span else "")
 
     def read(self, indices: range) -> Iterator[Image]:
-        return (read_image(self.files[index]) for index in indices)
+        with closing(copy.copy(self._images)) as images:
+            yield from map(images.image, indices)
+
+    @cached_property
+    def _images(self) -> ImageSequence:
+        return ImageSequence(self.folder, self.files)
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,10 @@ class VideoFrames(Frames):
 
     def read(self, indices: range) -> Iterator[Image]:
         with self._footage.twin() as footage:
-            yield from (frame.image for frame in footage.read(indices))
+            for frame in footage.read(indices):
+                if frame.damaged:  # a score or a training step on a placeholder would be wrong
+                    raise InputError(f"{self.path}: frame {frame.index} is damaged")
+                yield frame.image
 
     def __getstate__(self) -> dict[str, Path]:
         """Another process opens the video for itself."""

@@ -8,7 +8,7 @@ from keepsight.datasets.frames import Frames, ImageFrames, VideoFrames
 from keepsight.datasets.ranges import FrameRange
 from keepsight.datasets.sequence import Sequence
 from keepsight.errors import InputError
-from keepsight.media.images import list_images
+from keepsight.media.images import list_frames
 
 
 def folder_sequence(folder: Path, span: FrameRange | None) -> Sequence:
@@ -17,7 +17,7 @@ def folder_sequence(folder: Path, span: FrameRange | None) -> Sequence:
     if others:
         raise InputError(f"{folder}: cannot tell whether the truth is {file.name} or {others[0].name}; keep one there")
     boxes, regions = read_truth(file)
-    masks = MaskFiles(list_images(folder / "masks")) if (folder / "masks").is_dir() else None
+    masks = MaskFiles(list_frames(folder / "masks")) if (folder / "masks").is_dir() else None
     if masks is not None and len(masks.files) != len(boxes):
         raise InputError(f"{folder / 'masks'}: has {len(masks.files)} masks, but {file.name} has {len(boxes)} rows")
     return Sequence(folder.name, file, _within(frames_in(folder), span), boxes, regions, masks)

@@ -65,6 +65,11 @@ def open_url(url: str) -> InputContainer:
     scheme, rest = url.split("://", 1)
     try:
         return _open(f"{scheme.lower()}://{rest}", options, timeout=TIMEOUT)
+    except av.ProtocolNotFoundError:
+        raise InputError(
+            f"{without_secrets(url)}: PyAV's FFmpeg was built without this protocol; let another relay the stream, "
+            "as with: ffmpeg -i URL -c copy -f mpegts udp://127.0.0.1:5000"
+        ) from None
     except av.FFmpegError as error:
         # FFmpeg's own message quotes the URL, password and all.
         raise InputError(f"{without_secrets(url)}: cannot open the stream: {reason(error)}") from None

@@ -1,38 +1,45 @@
 """Damage that FFmpeg passes over in silence: it ends a cut file as if it were whole, and skips what it cannot parse."""
 
+import mmap
 import struct
 from collections.abc import Generator, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import av
 from av.container import InputContainer
 
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
+
+INDEXED_CONTAINERS = ("mov", "matroska", "avi")  # in others, packets can vanish unnoticed
 _SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675  # the Matroska elements that hold the frames
 
 
 class DamageError(Exception):
-    """Its message completes "the video is ..."."""
+    """Damage that no frame follows. Its message completes "the video is ..."."""
 
 
-def intact_packets(
+def checked_packets(
     container: InputContainer, stream: av.VideoStream, path: Path | None
-) -> Generator["av.Packet[av.VideoStream]", None, None]:
-    """The stream's packets up to the first damage, where it raises. `path` is the container's file, if it has one."""
+) -> Generator["Packet | None", None, None]:
+    """The stream's packets, with None wherever some were lost. `path` is the container's file, if it has one."""
     kind, size = container.format.name, container.size
-    elements = _matroska_ends(path) if path and "matroska" in kind else None
-    checked = 0.0
-    packets = (packet for packet in container.demux(stream) if packet.size)
-    for count, packet in enumerate(packets):
-        while elements and checked <= (packet.pos or 0):
-            checked = next(elements, float("inf"))
-        if packet.is_corrupt:
-            raise DamageError("damaged or cut short")
-        if kind == "avi" and _skipped(packet, count):
-            raise DamageError("damaged")
-        yield packet
-    for _ in elements or ():
-        pass
+    demuxed = _demuxed(container, stream)
+    packets: Iterator[Packet | None] = demuxed
+    if kind == "avi":
+        packets = _checked_by_index(demuxed)
+    elif path and "matroska" in kind:
+        packets = _checked_by_elements(demuxed, path)
+    spoilt = None
+    for packet in packets:
+        if spoilt is not None:
+            yield spoilt
+        spoilt = packet if packet is not None and packet.is_corrupt else None
+        if spoilt is None:
+            yield packet
+    if spoilt is not None:
+        raise DamageError("damaged or cut short")
     index = stream.index_entries
     if size and len(index) and index[len(index) - 1].pos + index[len(index) - 1].size > size:
         raise DamageError("cut short")
@@ -40,10 +47,43 @@ def intact_packets(
         raise DamageError("cut short")
 
 
-def _skipped(packet: "av.Packet[av.VideoStream]", count: int) -> bool:
-    """Whether the packet lies past the place that the file's index gives for packet number `count`."""
-    index = packet.stream.index_entries
-    return count + 1 < len(index) and index[count].pos < index[count + 1].pos <= (packet.pos or 0)
+def _demuxed(container: InputContainer, stream: av.VideoStream) -> Iterator[Packet]:
+    """A first frame too damaged to look like a key frame must not pass for a recording that begins between two."""
+    packets = (packet for packet in container.demux(stream) if packet.size)
+    for first in islice(packets, 1):
+        if container.format.name.startswith(INDEXED_CONTAINERS) and len(index := stream.index_entries):
+            is_listed = index[0].pos == first.pos or index[0].timestamp == first.pts
+            first.is_keyframe |= is_listed and index[0].is_keyframe
+        yield first
+    yield from packets
+
+
+def _checked_by_index(packets: Iterator[Packet]) -> Iterator["Packet | None"]:
+    """FFmpeg times an AVI's packets by counting them, so after a loss only the file's index knows their places."""
+    place, shifted = 0, False
+    for packet in packets:
+        index, expected = packet.stream.index_entries, place
+        while place + 1 < len(index) and index[place].pos < index[place + 1].pos <= (packet.pos or 0):
+            place += 1
+        if place > expected:
+            shifted = True
+            yield None
+        if shifted and place < len(index):
+            packet.pts, packet.dts, packet.is_keyframe = None, index[place].timestamp, index[place].is_keyframe
+        yield packet
+        place += 1
+
+
+def _checked_by_elements(packets: Iterator[Packet], path: Path) -> Iterator["Packet | None"]:
+    elements, checked = _matroska_ends(path), 0.0
+    for packet in packets:
+        while checked <= (packet.pos or 0):
+            if (end := next(elements, float("inf"))) is None:
+                yield None
+            checked = end or checked
+        yield packet
+    if None in elements:
+        raise DamageError("damaged")
 
 
 def _riff_end(path: Path) -> int:
@@ -58,20 +98,28 @@ def _riff_end(path: Path) -> int:
     return end
 
 
-def _matroska_ends(path: Path) -> Iterator[int]:
-    """Walk the file's elements, giving the offset up to which they are intact."""
+def _matroska_ends(path: Path) -> Iterator[int | None]:
+    """Walk the file's elements, giving the offset up to which they are intact, and None for damage that ends again."""
     size, declared = path.stat().st_size, None
     with path.open("rb") as file:
-        while file.tell() < (declared or size):
-            marker, name = _variable_integer(file)
-            if marker > 1 << 28:
-                raise DamageError("damaged")
-            limit, length = _variable_integer(file)
-            known = length != limit - 1  # a live recording leaves lengths open
-            if marker | name == _SEGMENT and known and length:
-                declared = file.tell() + length
-            if marker | name not in (_SEGMENT, _CLUSTER) and file.seek(length, 1) > size:
-                raise DamageError("damaged or cut short")
+        while (start := file.tell()) < (declared or size):
+            try:
+                marker, name = _variable_integer(file)
+                if marker > 1 << 28:
+                    raise DamageError("damaged")
+                limit, length = _variable_integer(file)
+                known = length != limit - 1  # a live recording leaves lengths open
+                if marker | name == _SEGMENT and known and length:
+                    declared = file.tell() + length
+                if marker | name not in (_SEGMENT, _CLUSTER) and file.seek(length, 1) > size:
+                    raise DamageError("damaged or cut short")
+            except DamageError:
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:  # FFmpeg too goes on from there
+                    cluster = data.find(_CLUSTER.to_bytes(4), start + 1)
+                if cluster < 0:
+                    raise
+                file.seek(cluster)
+                yield None
             yield file.tell()
 
 

@@ -1,147 +1,162 @@
-"""A video file, stream or camera as a source of frames."""
+"""A video as a source of frames."""
 
 import dataclasses
-import errno
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from fractions import Fraction
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from time import perf_counter
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
 from keepsight.errors import InputError
-from keepsight.media.containers import UNCHECKED_PIXELS, reason
-from keepsight.media.damage import DamageError, intact_packets
-from keepsight.media.frames import DEFAULT_RATE, Frame, Playback, check_size
+from keepsight.media.containers import UNCHECKED_PIXELS, open_file, reason
+from keepsight.media.damage import DamageError, checked_packets
+from keepsight.media.frames import DEFAULT_RATE, NO_PICTURE, Frame, Playback, check_size
+from keepsight.media.levels import SAMPLED_FRAMES
+from keepsight.media.moments import SLACK
 from keepsight.media.pictures import PictureConverter
+from keepsight.media.salvage import Decoded, Salvage
 
 _TEXT_FORMATS = ("adf", "bin", "idf", "tty", "xbin")  # FFmpeg would show any text file as a scrolling terminal
 
 
-class VideoReader:
-    """Takes over `container` and closes it. `path` is its file, if it is an ordinary one."""
+class Shortcut(NamedTuple):
+    """A key frame at which decoding can begin, and give just what it would have given from the start."""
 
-    def __init__(self, container: InputContainer, name: str, *, live: bool = False, path: Path | None = None) -> None:
-        self._container, self._path, self.name, self.live = container, path, name, live
+    packet: int = 0
+    frame: int = 0
+    ticks: int = 0  # since frame 0
+    first: av.VideoFrame | None = None  # frame 0, which may be the only one to state the orientation
+
+
+class VideoReader:
+    """Takes over `container` and closes it."""
+
+    live = False
+
+    def __init__(
+        self,
+        container: InputContainer,
+        name: str,
+        *,
+        path: Path | None = None,
+        rate: Fraction | None = None,
+        shortcut_to: Callable[[int], Shortcut] = lambda _: Shortcut(),
+    ) -> None:
+        """`path` is its file, if that is an ordinary one. `rate` is the one it was filmed at, if not its own."""
+        self._container, self._path, self.name, self._shortcut_to = container, path, name, shortcut_to
         try:
             self._stream = stream = video_stream(container, name)
         except InputError:
             container.close()
             raise
-        stream.codec_context.thread_type = (
-            "SLICE"  # with a thread for each frame, PyAV loses the errors of the last ones
-        )
-        rate = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
-        # Network cameras often send bare JPEGs, for which FFmpeg would make up 25 frames a second.
-        self._timed_on_arrival = live and bool(container.format.flags & av.format.Flags.no_timestamps.value)  # type: ignore[operator]
-        tick = Playback.time_base if self._timed_on_arrival else Fraction(stream.time_base or 1 / rate)
-        self.playback = Playback(rate, tick, Fraction(stream.sample_aspect_ratio or 1))
-        self.length = None if live else stream.frames or round((container.duration or 0) / av.time_base * rate) or None
+        stream.codec_context.thread_type = "SLICE"  # with a thread for each frame, PyAV loses the last ones' errors
+        own = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
+        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self.playback = Playback(own, Fraction(stream.time_base or 1 / own), aspect, (rate or own) / own)
+        self.length = stream.frames or round((container.duration or 0) / av.time_base * own) or None
+        self._reached = 0, 0.0  # the number of the next frame, and the time of the last
 
     def read(self, start: int) -> Generator[Frame, None, None]:
-        converter, playback = PictureConverter(), self.playback
-        clock = _Clock(playback)
-        index, time = 0, 0.0
         try:
-            with closing(self._decode_live() if self.live else self._decode()) as decoded:
-                for frame in decoded:
-                    check_size(frame.width, frame.height, f"{self.name}: frame {index}")
-                    converter.note_orientation(frame)
-                    if index == 0 and converter.orientation.transposed:
-                        self.playback = dataclasses.replace(playback, pixel_aspect=1 / playback.pixel_aspect)
-                    time, duration = clock.advance(self._stamp(frame), 0 if self._timed_on_arrival else frame.duration)
-                    if index >= start:
-                        yield Frame(index, time, converter.convert(frame), duration)
-                    index += 1
+            yield from self._frames(start, self._shortcut_to(start))
         except (DamageError, av.FFmpegError) as error:
             problem = error if isinstance(error, DamageError) else f"unreadable ({reason(error)})"
+            index, time = self._reached
             place = f"at frame {index}" + (f", after {time:.2f} s" if index else "")
             raise InputError(f"{self.name}: the video is {problem} {place}") from None
+
+    def number_at(self, seconds: float) -> int:
+        # The nominal rate only tells where to look. Where the true one is lower, that may be too late.
+        guess = int(seconds * self.playback.rate * self.playback.slowdown)
+        while (shortcut := self._shortcut_to(guess)).ticks * self._second > seconds:
+            guess = min(int(shortcut.frame * seconds / (shortcut.ticks * self._second)), shortcut.frame - 1)
+        number, end = shortcut.frame, 0.0
+        with suppress(DamageError, av.FFmpegError), closing(self._timed(shortcut)) as frames:
+            for _, index, time, duration in frames:
+                if time > seconds + SLACK:
+                    return number
+                number, end = index, time + duration
+        return number + (0 < end <= seconds + SLACK)
 
     def close(self) -> None:
         self._container.close()
 
-    def _stamp(self, frame: av.VideoFrame) -> int | None:
-        """The frame's place in time, in ticks of the playback's time base."""
-        if self._timed_on_arrival:
-            return round(perf_counter() / self.playback.time_base)
-        # AVI stores no presentation times, and those that FFmpeg makes up for it can be out of order.
-        return frame.dts if self._container.format.name == "avi" else frame.best_effort_timestamp
+    @property
+    def _second(self) -> Fraction:
+        """The seconds that a tick stands for."""
+        return self.playback.time_base / self.playback.slowdown
 
-    def _decode(self) -> Generator[av.VideoFrame, None, None]:
-        """Stops at the first damage, since the numbers of later frames could not be trusted."""
-        last = None
-        try:
-            with closing(self._decode_intact_packets()) as frames:
-                for last in frames:
-                    if last.is_corrupt:
-                        break
-                    yield last
-                else:
-                    return
-        except (DamageError, av.FFmpegError):
-            yield from self._held_back(last)
-            raise
-        raise DamageError("damaged or cut short")
+    def _frames(self, start: int, shortcut: Shortcut = Shortcut()) -> Generator[Frame, None, None]:  # noqa: B008
+        converter, aspect = picture_converter(self._path), self.playback.pixel_aspect
+        if shortcut.first is not None:
+            converter.note_orientation(shortcut.first)
+        is_first = True
+        with closing(self._timed(shortcut)) as frames:
+            for frame, index, time, duration in frames:
+                if frame is not None:
+                    check_size(frame.width, frame.height, f"{self.name}: frame {index}")
+                    converter.note_orientation(frame)
+                    if is_first and converter.orientation.transposed:
+                        self.playback = dataclasses.replace(self.playback, pixel_aspect=1 / aspect)
+                    is_first = False
+                self._reached = index + 1, time
+                if index >= start:
+                    image = NO_PICTURE if frame is None else converter.convert(frame)
+                    yield Frame(index, time, image, duration, damaged=frame is None)
 
-    def _decode_intact_packets(self) -> Generator[av.VideoFrame, None, None]:
-        started = False
-        with closing(intact_packets(self._container, self._stream, self._path)) as packets:
-            for packet in packets:
-                started = started or packet.is_keyframe
-                try:
-                    yield from self._stream.decode(packet)
-                except av.InvalidDataError:
-                    if started:  # a recording may begin between key frames
-                        raise DamageError("damaged or cut short") from None
-        yield from self._stream.decode(None)
+    def _timed(self, shortcut: Shortcut) -> Generator[tuple[av.VideoFrame | None, int, float, float], None, None]:
+        """Each frame with its number, time and duration."""
+        clock = _Clock(self._second, 1 / (self.playback.rate * self.playback.slowdown), shortcut.ticks)
+        with closing(self._decode(shortcut.packet)) as decoded:
+            for index, (frame, stamp) in enumerate(decoded, shortcut.frame):
+                yield frame, index, *clock.advance(stamp, 0 if frame is None else frame.duration)
 
-    def _held_back(self, last: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
-        """The frames still in the decoder when damage is met, up to where reordering leaves a gap."""
-        step = 1 / self.playback.rate / self.playback.time_base
-        with suppress(av.FFmpegError):
-            for frame in self._stream.decode(None):
-                gap = (frame.pts or 0) - (last.pts or 0) if last else 0
-                if frame.is_corrupt or (self._stream.codec_context.has_b_frames and gap > 1.5 * step):
-                    return
-                yield frame
-                last = frame
-
-    def _decode_live(self) -> Generator[av.VideoFrame, None, None]:
-        """Lost packets are part of life on a network, so decoding carries on after them."""
-        try:
-            for packet in self._container.demux(self._stream):
-                if packet.size:
-                    with suppress(av.InvalidDataError):
-                        yield from self._stream.decode(packet)
-        except OSError as error:
-            # A reply without a length ends when the server hangs up, which FFmpeg reports as an error.
-            if error.errno != errno.EIO or not self._container.name.startswith("http"):
-                raise
-        with suppress(av.InvalidDataError):
-            yield from self._stream.decode(None)
+    def _decode(self, first_packet: int = 0) -> Generator[Decoded, None, None]:
+        with closing(checked_packets(self._container, self._stream, self._path)) as packets:
+            yield from Salvage(self._stream).decode(islice(packets, first_packet, None))
 
 
 class _Clock:
     """Gives rising times from 0, also where timestamps are missing or start again."""
 
-    def __init__(self, playback: Playback) -> None:
-        self._playback = playback
+    def __init__(self, tick: Fraction, usual_duration: Fraction, start_ticks: int) -> None:
+        self._tick, self._usual_duration = tick, usual_duration
         self._stamp: int | None = None
-        self._time = self._duration = Fraction(0)
+        self._time, self._duration = start_ticks * tick, Fraction(0)
 
     def advance(self, stamp: int | None, ticks: int) -> tuple[float, float]:
         """The time and duration in seconds of the next frame, which lasts `ticks`, or an unknown time if that is 0."""
-        tick = self._playback.time_base
+        tick = self._tick
         if stamp is not None and self._stamp is not None and stamp > self._stamp:
             self._time += (stamp - self._stamp) * tick
         else:
             self._time += self._duration
-        self._stamp, self._duration = stamp, ticks * tick or 1 / self._playback.rate
+        self._stamp, self._duration = stamp, ticks * tick or self._usual_duration
         return float(self._time), float(self._duration)
+
+
+def picture_converter(path: Path | None) -> PictureConverter:
+    return PictureConverter(partial(_spread, path) if path else list)
+
+
+def _spread(path: Path) -> list[av.VideoFrame]:
+    """A few frames from the start to the end of a file."""
+    frames: list[av.VideoFrame] = []
+    with open_file(path) as container:
+        stream = video_stream(container, str(path))
+        for place in range(SAMPLED_FRAMES):
+            with suppress(av.FFmpegError):
+                if place:
+                    offset = (container.duration or 0) * place // (SAMPLED_FRAMES - 1)
+                    container.seek((container.start_time or 0) + offset)
+                frames += [frame for frame in islice(container.decode(stream), 1) if not frame.is_corrupt]
+    return frames
 
 
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -151,7 +166,8 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
         raise InputError(f"{name}: has no video stream")
-    stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
+    # An animated AVIF has its first picture as a stream of its own.
+    stream = max(streams, key=lambda stream: (stream.frames != 1, bool(stream.disposition & Disposition.default)))
     if stream.codec_context is None:
         raise InputError(f"{name}: there is no decoder for its video codec")
     width, height = stream.codec_context.width, stream.codec_context.height

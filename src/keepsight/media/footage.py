@@ -9,14 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from keepsight.arrays import Image
-from keepsight.errors import InputError
+from keepsight.errors import DamagedFramesError, InputError
 from keepsight.media.containers import url_scheme, without_secrets
-from keepsight.media.frames import Frame
-from keepsight.media.images import list_images, read_image
-from keepsight.media.indexing import Progress, index_video
+from keepsight.media.frames import NO_PICTURE, Frame
+from keepsight.media.image_sequences import ImageSequence
+from keepsight.media.indexing import UNKNOWN, FrameIndex, Progress, index_video
 from keepsight.media.seeking import Seeker
-from keepsight.media.sources import open_source
+from keepsight.media.sources import Source, check_same_size, damage_text, open_reader
 
 BACKWARD_BUFFER_BYTES = 192 * 2**20
 _BACKWARD_BUFFER_FRAMES = 64  # more would only delay the first frame
@@ -26,23 +25,28 @@ _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 class Footage:
     """For one thread at a time; `twin` gives another its own. Use it in a `with` block.
 
-    A damaged video ends at the damage, and `damage` then says where and why.
+    A video that is cut short ends there, and `damage` then says where and why. A damaged frame has a placeholder.
     """
 
     def __init__(self, source: str | os.PathLike[str], fps: float | None = None, progress: Progress = iter) -> None:
-        """`fps` is a folder's frame rate. `progress` wraps the frames of a file that must be decoded to be indexed."""
+        """`fps` is as for `open_source`. `progress` wraps the frames of a file that must be decoded to be indexed."""
         self.path = path = Path(source)
         if not (path.is_file() or path.is_dir()):
             name = without_secrets(str(source)) if url_scheme(str(source)) else source
             raise InputError(f"{name}: no such file or folder; a camera or a stream must be recorded first")
-        with open_source(path, fps=fps) as frames:
+        self._reader = reader = open_reader(path, fps)
+        with Source(reader, 0, None, ahead=False) as frames:
             self.height, self.width = next(iter(frames)).image.shape[:2]
             self.playback = frames.playback
-        self._images = list_images(path) if path.is_dir() else []
-        self._index = None if self._images else index_video(path, self.playback, progress)
+        self._frames = reader if isinstance(reader, ImageSequence) else index_video(path, self.playback, progress)
         self._seeker: Seeker | None = None
-        self.length = len(self._index.marks if self._index else self._images)
-        self.damage = self._index.damage if self._index else None
+        self.damage = self._frames.cut
+        self._damaged: set[int] = set()  # those met so far, by any twin
+        if isinstance(self._frames, FrameIndex):
+            self.length = len(self._frames.marks)
+            self._damaged.update(np.flatnonzero(self._frames.marks == UNKNOWN).tolist())
+        else:
+            self.length = self._frames.length
 
     def __enter__(self) -> Self:
         return self
@@ -53,38 +57,54 @@ class Footage:
     def close(self) -> None:
         if self._seeker is not None:
             self._seeker.close()
+        if isinstance(self._frames, ImageSequence):
+            self._frames.close()
         self._seeker = None
 
     def twin(self) -> Self:
         twin = copy.copy(self)
-        twin._seeker = None
+        twin._seeker, twin._frames = None, copy.copy(self._frames)
         return twin
 
     def check_frame(self, number: int) -> None:
         if not 0 <= number < self.length:
             raise InputError(f"there is no frame {number}; {self.damage or f'{self.path} has 0 to {self.length - 1}'}")
 
+    def damage_in(self, numbers: range) -> str | None:
+        """What is known to be wrong with these frames. Most damage shows only once a frame has been read."""
+        damaged = [number for number in self._damaged.copy() if number in numbers]
+        cut = self.damage if numbers and max(numbers[0], numbers[-1]) >= self.length - 1 else None
+        return "; ".join(filter(None, (damage_text(self._reader, damaged) if damaged else None, cut))) or None
+
+    def check_read(self, numbers: range) -> None:
+        """Raise what a `Source` does after giving these frames. To have met a cut, they must run past the last."""
+        if self.damage and numbers and max(numbers[0], numbers[-1]) >= self.length:
+            raise InputError(self.damage_in(numbers))
+        if damaged := [number for number in self._damaged.copy() if number in numbers]:
+            raise DamagedFramesError(damage_text(self._reader, damaged))
+
     def time(self, number: int) -> float:
         """In seconds since frame 0."""
         self.check_frame(number)
-        return float(self._index.times[number] if self._index else number / self.playback.rate)
+        return float(self._frames.times[number]) if isinstance(self._frames, FrameIndex) else self._frames.time(number)
 
     def frame(self, number: int) -> Frame:
         time = self.time(number)
-        if self._index is None:
-            pixels: Image = read_image(self._images[number])
-            duration = float(1 / self.playback.rate)
+        if isinstance(self._frames, FrameIndex):
+            self._seeker = self._seeker or Seeker(self.path, self._frames)
+            image, duration = self._seeker.image(number), float(self._frames.durations[number])
+            frame = Frame(number, time, NO_PICTURE if image is None else image, duration, damaged=image is None)
         else:
-            self._seeker = self._seeker or Seeker(self.path, self._index)
-            pixels, duration = self._seeker.pixels(number), float(self._index.durations[number])
-        if pixels.shape[:2] != (self.height, self.width):
-            change = f"from {self.width}x{self.height} to {pixels.shape[1]}x{pixels.shape[0]}"
-            raise InputError(f"{self.path}: the size changes {change} at frame {number}")
-        return Frame(number, time, pixels, duration)
+            frame = self._frames.frame(number)
+        if frame.damaged:
+            self._damaged.add(number)
+            return frame.with_placeholder(self.height, self.width)
+        check_same_size(self.path, frame, (self.height, self.width))
+        return frame
 
     def read(self, numbers: range) -> Generator[Frame, None, None]:
         """The range may run backwards. A video is then decoded forwards in pieces of bounded size."""
-        if numbers.step > 0 or self._index is None:
+        if numbers.step > 0 or self.path.is_dir():
             yield from map(self.frame, numbers)
             return
         piece = min(max(BACKWARD_BUFFER_BYTES // (3 * self.width * self.height), 1), _BACKWARD_BUFFER_FRAMES)
@@ -95,7 +115,7 @@ class Footage:
 
     def fingerprint(self) -> str:
         """Tells this footage from other footage under any name, without reading all of it."""
-        files = self._images or [self.path]
+        files = self._frames.paths if isinstance(self._frames, ImageSequence) else [self.path]
         sizes = [file.stat().st_size for file in files]
         digest = hashlib.sha256(repr(sizes).encode())
         for share in np.arange(_SAMPLES) / _SAMPLES:

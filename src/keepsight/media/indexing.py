@@ -14,37 +14,36 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.errors import InputError
 from keepsight.media.containers import open_file
-from keepsight.media.damage import DamageError, intact_packets
-from keepsight.media.decoding import video_stream
+from keepsight.media.damage import DamageError, checked_packets
+from keepsight.media.decoding import Shortcut, VideoReader, video_stream
 from keepsight.media.frames import Frame, Playback
-from keepsight.media.sources import open_source
+from keepsight.media.salvage import has_frame_a_packet
 
 Progress = Callable[[Iterable[Frame]], Iterable[Frame]]
 
 UNKNOWN = np.iinfo(np.int64).min
 MAX_REORDERING = 32  # frames; H.264 and HEVC hold back 16 at most
 _PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "duration", "position", "size", "key", "discarded")])
-_TIMED_CONTAINERS = ("mov", "matroska", "mpegts", "flv")
-# VP8 and MPEG-4 part 2 have packets that show nothing.
-_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "mjpeg", "prores", "dnxhd", "ffv1", "png")
 _CHECKED_FRAMES = 12
+_FAR = 100  # frames; nearer ones are decoded sooner than a shortcut is found
 
 
 @dataclass(frozen=True)
 class FrameIndex:
     by_stamp: bool
-    marks: Array  # for each frame, its timestamp if `by_stamp`, or else its picture's checksum
+    marks: Array  # for each frame, its timestamp if `by_stamp`, or else its picture's checksum; UNKNOWN if damaged
     times: Floats  # seconds
     durations: Floats
-    packets: Array  # those before any damage, in the file's order
+    packets: Array  # in the file's order
     entry_packets: Array  # the packets at which decoding can start, from packet 0 on
     entry_frames: Array  # the first frame that each of them leads to; an estimate unless `by_stamp`
     first: av.VideoFrame | None  # it may be the only one to state the orientation
-    damage: str | None = None  # why there are no more frames
+    cut: str | None = None  # why there are no more frames
 
 
 def checksum(image: Image) -> int:
@@ -57,35 +56,67 @@ def index_video(path: Path, playback: Playback, progress: Progress = iter) -> Fr
     opening, first, plain = _decode_opening(path)
     entries = np.union1d(0, np.flatnonzero(packets["key"]))
     if intact and plain and (shown := _shown_packets(packets, opening)) is not None:
-        tick = playback.time_base
+        tick, rate = playback.time_base / playback.slowdown, playback.rate * playback.slowdown
         times = (shown["pts"] - shown["pts"][0]) * tick.numerator / tick.denominator
         seconds = shown["duration"] * tick.numerator / tick.denominator
-        durations = np.where(seconds > 0, seconds, float(1 / playback.rate))
+        durations = np.where(seconds > 0, seconds, float(1 / rate))
         marks = shown["pts"].copy()
         frames = np.searchsorted(marks, packets["pts"][entries]) * (entries > 0)
         return FrameIndex(True, marks, times, durations, packets, entries, frames, first)
 
-    table, damage = array("d"), None
+    sums, timing, cut = array("q"), array("d"), None
+    reader = VideoReader(open_file(path), str(path), path=path, rate=playback.rate * playback.slowdown)
     try:
-        with open_source(path) as source:
-            for frame in progress(source):
-                table.extend((checksum(frame.image), frame.time, frame.duration))
+        with closing(reader), closing(reader.read(0)) as decoded:
+            for frame in progress(decoded):
+                sums.append(UNKNOWN if frame.damaged else checksum(frame.image))
+                timing.extend((frame.time, frame.duration))
     except InputError as error:
-        damage = str(error)
-    sums, times, durations = np.reshape(table, (-1, 3)).T
-    frames = entries if damage else entries * len(sums) // len(packets)
-    return FrameIndex(False, sums.astype(np.int64), times, durations, packets, entries, frames, first, damage)
+        cut = str(error)
+    times, durations = np.reshape(timing, (-1, 2)).T
+    frames = entries if cut else entries * len(sums) // len(packets)
+    return FrameIndex(False, np.array(sums), times, durations, packets, entries, frames, first, cut)
 
 
-def _scan(path: Path) -> tuple[Array, bool]:
-    """The packets, and whether they reach the end without damage."""
-    table, intact = array("q"), False
-    with open_file(path) as container, suppress(DamageError, av.FFmpegError):
-        with closing(intact_packets(container, video_stream(container, str(path)), path)) as packets:
-            for each in packets:
-                fields = each.pts, each.dts, each.duration or 0, each.pos, each.size, each.is_keyframe, each.is_discard
-                table.extend([UNKNOWN if field is None else field for field in fields])
-        intact = True
+def find_shortcut(path: Path, number: int) -> Shortcut:
+    """The last key frame up to frame `number`, found without decoding what lies before it, or else the start."""
+    if number < _FAR:
+        return Shortcut()
+    opening, first, plain = _decode_opening(path)
+    packets, intact = _scan(path, number + 2 * MAX_REORDERING) if plain else (np.empty(0, _PACKET), False)
+    if not intact or (shown := _shown_packets(packets, opening)) is None:
+        return Shortcut()
+    stamps = shown["pts"]
+    entries = np.flatnonzero(
+        packets["key"] & (packets["pts"] > stamps[0]) & (packets["pts"] <= stamps[: number + 1][-1])
+    )
+    if not len(entries):
+        return Shortcut()
+    entry, stamp = int(entries[-1]), int(packets["pts"][entries[-1]])
+    with open_file(path) as container, suppress(av.FFmpegError):
+        stream = video_stream(container, str(path))
+        later = islice((packet for packet in container.demux(stream) if packet.size), entry, entry + MAX_REORDERING)
+        frame = next((frame for packet in later for frame in stream.decode(packet)), None)
+        # A stream that renews its picture bit by bit has key frames that give only nearly right pictures.
+        if frame is not None and (frame.pts, frame.pict_type, frame.is_corrupt) == (stamp, PictureType.I, False):
+            return Shortcut(entry, int(np.searchsorted(stamps, stamp)), stamp - int(stamps[0]), first)
+    return Shortcut()
+
+
+def _scan(path: Path, most: int | None = None) -> tuple[Array, bool]:
+    """The packets, and whether none of them is lost or damaged."""
+    table, intact = array("q"), True
+    with open_file(path) as container:
+        try:
+            with closing(checked_packets(container, video_stream(container, str(path)), path)) as packets:
+                for each in islice(packets, most):
+                    intact = intact and each is not None and not each.is_corrupt
+                    if each is not None:
+                        fields = each.pts, each.dts, each.duration or 0, each.pos, each.size
+                        table.extend([UNKNOWN if field is None else field for field in fields])
+                        table.extend((each.is_keyframe, each.is_discard))
+        except (DamageError, av.FFmpegError):
+            intact = False
     return np.frombuffer(table, _PACKET), intact
 
 
@@ -95,8 +126,7 @@ def _decode_opening(path: Path) -> tuple[list[int | None], av.VideoFrame | None,
     first = None
     with open_file(path) as container:
         stream = video_stream(container, str(path))
-        codec = stream.codec_context.codec.canonical_name
-        plain = container.format.name.startswith(_TIMED_CONTAINERS) and codec in _FRAME_A_PACKET
+        plain = has_frame_a_packet(stream)
         try:
             for frame in islice(container.decode(stream), _CHECKED_FRAMES):
                 first = first or frame
