@@ -12,7 +12,7 @@ from keepsight.formats.drafts import replacing
 from keepsight.training.recipe import Recipe
 
 VERSION = 1
-_FREE = ("workers", "checkpoint_every")  # the keys of a recipe that do not bear on the weights
+_FREE = ("workers", "preload", "checkpoint_every")  # the keys of a recipe that do not bear on the weights
 
 
 class Checkpoint:

@@ -24,6 +24,7 @@ from keepsight.training.task import Settings, find_task
 class Source:
     path: str  # relative to the data folder
     weight: PositiveFloat = 1.0
+    edge_weight: NonNegativeFloat = 1.0  # under 1 for boxes that tell which object it is better than where it ends
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Recipe(Generic[Settings]):
     precision: Literal["no", "bf16", "fp16"] = "bf16"
     seed: int = 0
     workers: NonNegativeInt = 0  # processes that make samples; with 0 the training process does
+    preload: bool = False  # decode all pictures once, for workers to share, where they fit in memory
     checkpoint_every: PositiveInt = 100
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,10 +21,11 @@ from keepsight.methods.registry import find_entry
 from keepsight.nn.model import Model
 from keepsight.progress import progress, say
 from keepsight.training.checkpoint import Checkpoint
+from keepsight.training.data.instances import Subject
 from keepsight.training.data.library import Library
 from keepsight.training.data.sources import read_sequences, read_subjects
 from keepsight.training.preview import draw_sheet
-from keepsight.training.recipe import Recipe, Schedule
+from keepsight.training.recipe import Recipe, Schedule, Source
 from keepsight.training.task import Task, find_task
 from keepsight.training.validation import Stretch, success_auc, tracker_of
 from keepsight.weights.exports import WEIGHTS_FILE, weights_file
@@ -79,6 +81,8 @@ def train_on(recipe: Recipe[Any], library: Library, run: Path, validation: Valid
         if not Path(recipe.start_from).exists():
             raise InputError(f"{recipe.start_from}: no such weights; train the stage before, or set start_from")
         model.fill(weights_file(Path(recipe.start_from)), task.tracker and find_entry(task.tracker).key_map)
+    if recipe.preload:
+        library.preload()
     accelerator = Accelerator(mixed_precision=recipe.precision, log_with="tensorboard", project_dir=str(run))
     try:
         _fit(task, model, recipe, accelerator, checkpoint, validation)
@@ -94,7 +98,10 @@ def train_on(recipe: Recipe[Any], library: Library, run: Path, validation: Valid
 
 
 def _library(recipe: Recipe[Any], data: Path) -> Library:
-    return Library([(read_subjects(data / source.path), source.weight) for source in recipe.sources])
+    def subjects(source: Source) -> list[Subject]:
+        return [replace(subject, edge_weight=source.edge_weight) for subject in read_subjects(data / source.path)]
+
+    return Library([(subjects(source), source.weight) for source in recipe.sources])
 
 
 def make_optimiser(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:

@@ -53,4 +53,5 @@ CVT = KeyMap(
         ("^", "cvt.encoder.stages."),
     )
 )
-LAYOUTS = (SAME_NAMES, DINOV2, MAE, CLIP, CVT)
+TIMM_VIT = KeyMap((("^patches", "patch_embed.proj"), (r"^\w+_position$", "pos_embed"), ("^class_token$", "cls_token")))
+LAYOUTS = (SAME_NAMES, DINOV2, TIMM_VIT, MAE, CLIP, CVT)

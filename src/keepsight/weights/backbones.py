@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 import torch
+from timm.layers import resample_patch_embed
 from torch import Tensor
 from torch.nn import functional
 
@@ -15,7 +16,7 @@ _PARTS = (("query", "key", "value"), ("q", "k", "v"))
 
 
 def backbone_tensors(source: str, wanted: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Values for the `wanted` tensors, from a hub model or a file in any known layout. Position tables are resized."""
+    """Values for the `wanted` tensors, from a hub model or a file in any known layout, resized to fit."""
     published = download_tensors(source)
     keys = [key for key in wanted if not key.endswith("num_batches_tracked")]
     attempts = (
@@ -23,6 +24,7 @@ def backbone_tensors(source: str, wanted: Mapping[str, Tensor]) -> dict[str, Ten
         for layout in LAYOUTS
     )
     best = max(({key: value for key, value in each.items() if value is not None} for each in attempts), key=len)
+    best = {key: torch.ones_like(wanted[key]) for key in keys if key.endswith(".gamma")} | best  # no layer scale
     if lacking := [key for key in keys if key not in best]:
         raise InputError(f"{source} is not the backbone that this model needs: nothing in it fits {lacking[0]}")
     table = next((value for key, value in published.items() if key.endswith("embeddings.position_embeddings")), None)
@@ -39,6 +41,8 @@ def _lookup(name: str, published: Mapping[str, Tensor]) -> Tensor | None:
 
 
 def _fitted(key: str, tensor: Tensor | None, shape: torch.Size) -> Tensor | None:
+    if key == "patches.weight" and tensor is not None and tensor.shape[:2] == shape[:2] and tensor.shape != shape:
+        return resample_patch_embed(tensor.float(), list(shape[2:]))
     if tensor is None or tensor.shape[-1:] != shape[-1:]:
         return None
     if key.endswith("_position") and tensor.shape != shape:  # a published table starts with the class token's row

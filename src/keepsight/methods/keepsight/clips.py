@@ -1,4 +1,4 @@
-"""Batches of staged clips for our own tracker: a first template, a recent one and the search frames after it."""
+"""Batches of staged clips for our own tracker: a first template, recent ones and the search frames after them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,18 +16,21 @@ from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.windows import window_around
 from keepsight.methods.keepsight.config import KeepsightConfig
 from keepsight.training.data.library import Library
-from keepsight.training.data.scenes import Scene, Staging
+from keepsight.training.data.scenes import Focus, Scene, Staging
 
 
 @dataclass(frozen=True)
 class ClipSampling:
     searches: int = 2
     search_cells: int | None = None  # showing only this many cells a side of the search window makes a step cheaper
-    stale_template: float = 0.25  # probability that the recent template is still the first one
+    stale_template: float = 0.25  # probability that a recent template is still the first one
     drifted_template: float = 0.35  # that the edges of its box are far off
     strayed_template: float = 0.1  # that its box is beside the target
+    merged_template: float = 0.0  # that it takes in a neighbour, or grows from a part to the whole
+    switched_template: float = 0.0  # that it is on another object
+    decoyed: float = 0.0  # that a search window is aimed at another object, with or without the target in it
     centred: float = 0.0  # that the target is near the middle of a search frame, as it mostly is in a video
-    widened: float = 0.0  # that the search window is much too large, as after the box has taken in a neighbour
+    widened: float = 0.0  # that the search window is much too large, as for a lost target
     looseness: float = 0.06  # deviation of the log ratio between a clip's boxes and the tightest ones
     staging: Staging = field(default_factory=Staging)
 
@@ -35,20 +38,23 @@ class ClipSampling:
 class Clip(NamedTuple):
     """One sample, or a batch of them with one more leading axis."""
 
-    templates: Tensor  # (2, size, size, 3) bytes
-    coverage: Tensor  # (2, cells)
+    templates: Tensor  # (templates, size, size, 3) bytes
+    coverage: Tensor  # (templates, cells)
+    recent: Tensor  # (templates, 1): 0 for the first and for copies of it, else 1
     searches: Tensor  # (searches, size, size, 3) bytes
     boxes: Tensor  # (searches, 4): left, top, right, bottom in cells
     visible: Tensor  # (searches,) bool
     masks: Tensor  # (searches, m, m): the target's share of each part of a cell, or -1 where only its box is known
+    edge_weights: Tensor  # (searches,)
 
 
 def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampling: ClipSampling) -> Clip:
-    scene = Scene(rng, library, sampling.staging, frames=2 + sampling.searches)
+    count = 1 + config.recent_templates
+    scene = Scene(rng, library, sampling.staging, frames=count + sampling.searches)
     # People draw boxes more or less tightly, and the tracker should keep to the first box's tightness.
     size_ratio = np.exp(rng.normal(0.25, 1, 2) * sampling.looseness * (rng.random() < 0.6))
 
-    def template(frame: int, mistake: Callable[[Box], Box]) -> tuple[Image, Floats]:
+    def template(frame: int, mistake: Callable[[Box], Box], focus: Focus = "target") -> tuple[Image, Floats]:
         believed: list[Box] = []
 
         def aim(box: Box) -> Box:
@@ -57,21 +63,40 @@ def sample_clip(rng: Generator, library: Library, config: KeepsightConfig, sampl
             believed.append(mistaken.relative_to(window))
             return window
 
-        image = scene.view(frame, aim, config.template_size, searched=False).image
+        image = scene.view(frame, aim, config.template_size, searched=False, focus=focus).image
         return image, cell_coverage(believed[0], config.template_cells).ravel()
 
+    def recent(frame: int, focus: Focus) -> tuple[Image, Floats]:
+        if rng.random() < sampling.stale_template:
+            return first
+        return template(frame, partial(_as_tracked, rng, sampling) if focus == "target" else slightly, focus)
+
+    slightly = partial(_jittered, rng, shift=0.08, scale=0.08, aspect=0.08)
     first = template(0, partial(_jittered, rng, shift=0.02, scale=0.02, aspect=0.02))
-    recent = first if rng.random() < sampling.stale_template else template(1, partial(_as_tracked, rng, sampling))
+    # A tracker keeps to a mistake of identity, so all the templates from some frame on have it.
+    chance, onset = rng.random(), rng.integers(1, count)
+    mistake: Focus = "both" if chance < sampling.merged_template else "neighbour"
+    if chance >= sampling.merged_template + sampling.switched_template:
+        mistake = "target"
+    recents = [recent(frame, mistake if frame >= onset else "target") for frame in range(1, count)]
+    templates = [first] * count if rng.random() < sampling.stale_template else [first, *recents]
+
     cells = min(sampling.search_cells or config.search_cells, config.search_cells)
-    aim_search = partial(_search_window, rng, config.search_factor, cells / config.search_cells, sampling)
-    views = [scene.view(2 + n, aim_search, cells * config.patch, searched=True) for n in range(sampling.searches)]
+    aim_search = partial(_search_window, rng, config.narrow_factor, cells / config.search_cells, sampling)
+    views = []
+    for frame in range(count, count + sampling.searches):
+        focus: Focus = "neighbour" if rng.random() < sampling.decoyed else "target"
+        focus = mistake if rng.random() < 0.5 and mistake != "target" else focus
+        views.append(scene.view(frame, aim_search, cells * config.patch, searched=True, focus=focus))
     return Clip(
-        torch.from_numpy(np.stack([first[0], recent[0]])),
-        torch.from_numpy(np.stack([first[1], recent[1]])).float(),
+        torch.from_numpy(np.stack([image for image, _ in templates])),
+        torch.from_numpy(np.stack([coverage for _, coverage in templates])).float(),
+        torch.tensor([[float(each is not first)] for each in templates]),
         torch.from_numpy(np.stack([view.image for view in views])),
         cells * torch.tensor([view.box.scaled(*size_ratio).xyxy for view in views], dtype=torch.float32),
         torch.tensor([view.visible for view in views]),
         torch.stack([_mask_label(view.mask, cells * config.mask_parts) for view in views]),
+        torch.full((len(views),), scene.edge_weight),
     )
 
 
@@ -104,7 +129,7 @@ def _jittered(rng: Generator, box: Box, *, shift: float, scale: float, aspect: f
 
 def _search_window(rng: Generator, factor: float, share: float, sampling: ClipSampling, box: Box) -> Box:
     if sampling.widened > 0 and rng.random() < sampling.widened:
-        factor *= rng.uniform(1.3, 2.2)
+        factor *= rng.uniform(1.25, 2.0)
     if rng.random() < sampling.centred:
         return window_around(_jittered(rng, box, shift=0.5, scale=0.13, aspect=0.1), factor).scaled(share, share)
     previous = _jittered(rng, box, shift=0, scale=rng.choice([0.15, 0.35], p=[0.65, 0.35]), aspect=0.1)

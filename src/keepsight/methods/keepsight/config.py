@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 
 from keepsight.configs.fields import require_range, tracking_setting
 
+WIDENING = 1.5  # the network still knows a target at this fraction of its usual size
+
 
 @dataclass(frozen=True)
 class KeepsightConfig:
@@ -14,7 +16,7 @@ class KeepsightConfig:
     width: int = 384
     heads: int = 6
     depth: int = 8
-    solo_depth: int = 3  # the first blocks see each image alone, and are not trained
+    solo_depth: int = 3  # the first blocks see each image alone
     head_width: int = 80
     mask_parts: int = 4  # a coarse mask, with this many parts along each side of a cell, shows the head the edges
     template_size: int = 98
@@ -46,6 +48,16 @@ class KeepsightConfig:
         require_range(self, 1, math.inf, "sweeps", "update_interval", "recent_templates")
         require_range(self, 0, math.inf, "patience")
         require_range(self, 0.1, math.inf, "motion_spread")
+
+    @property
+    def narrow_factor(self) -> float:
+        """Of the usual search window, which shows the target as large as the templates do."""
+        return min(self.search_factor, self.template_factor * self.search_size / self.template_size)
+
+    @property
+    def wide_factor(self) -> float:
+        """Of the window for a target that is not where it was expected."""
+        return max(self.search_factor, WIDENING * self.narrow_factor)
 
     @property
     def template_cells(self) -> int:

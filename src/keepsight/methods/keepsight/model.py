@@ -4,6 +4,9 @@ Each template attends only to itself, so it is encoded once and kept as keys and
 temporal token attend to those and to each other.
 """
 
+import math
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -38,8 +41,6 @@ class KeepsightModel(Model):
         self.mask = nn.Linear(width, config.mask_parts**2)
         self.head = EdgeHead(width + 5 + config.mask_parts**2, config.head_width)
         nn.init.zeros_(self.presence.weight)
-        self.backbone.requires_grad_(False)
-        self.backbone.blocks[config.solo_depth :].requires_grad_(True)
 
     def graphs(self) -> dict[str, Graph]:
         config = self.config
@@ -100,19 +101,28 @@ class KeepsightModel(Model):
             Logits (batch, n, n), edge distances in cells (batch, n, n, 4), the next temporal token,
             and the logits of a coarse mask (batch, n * parts, n * parts).
         """
+        return self.decode(self.encode(image, carried, memory, origin), coverage, memory[0])
+
+    def encode(self, image: Tensor, carried: Tensor, memory: Sequence[Tensor], origin: tuple[int, int]) -> Tensor:
+        """The first half of `search`: the temporal token, then the cells' tokens, (batch, 1 + n * n, width)."""
         cells = image.shape[1] // self.config.patch
         row, column = origin
         position = self.backbone.search_position[row : row + cells, column : column + cells]
         tokens = self._alone(image, position) + self.search_mark
         tokens = torch.cat([tokens[:, :1] + (carried * self.carry_gate)[:, None], tokens[:, 1:]], 1)
-        template_features, *cache = memory
+        cache = memory[1:]
         for index, block in enumerate(self.backbone.blocks[self.config.solo_depth :]):
             tokens, _ = block(tokens, KeysValues(*cache[2 * index : 2 * index + 2]))
-        tokens = self.norm(tokens)
+        return self.norm(tokens)
+
+    def decode(
+        self, tokens: Tensor, coverage: Tensor, template_features: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The second half."""
         token, features = tokens[:, 0], tokens[:, 1:]
         matches = self._matches(features, token, template_features, coverage)
         mask = self.mask(features) + MASK_PRIOR_LOGIT
-        grid = (cells, cells)
+        grid = (math.isqrt(features.shape[1]),) * 2
         logits, edges = self.head(
             torch.cat([features, matches, EVIDENCE_GAIN * mask.sigmoid()], -1).mT.unflatten(2, grid)
         )

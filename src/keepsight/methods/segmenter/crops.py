@@ -48,7 +48,7 @@ def sample_mask_crop(rng: Generator, library: Library, config: SegmenterConfig, 
     box = Box.from_xyxy(*(true_box.xyxy + errors * (true_box[2:] * 2)))
     window = crop_window(box, config)
 
-    image, alpha = warp.draw(instance.picture, window, size), warp.draw(instance.alpha, window, size)
+    image, alpha = warp.draw(instance.picture, window, size), warp.draw_matte(instance.alpha, window, size)
     if rng.random() < sampling.pasted:
         image = _mixed(image, _clutter(rng, library, window, size), alpha)
     if rng.random() < sampling.occluded:
@@ -84,7 +84,7 @@ def _occluder(rng: Generator, library: Library, window: Box, size: int) -> tuple
     warp = Warp.random(rng, other.outline, random_linear(rng, turn=0.3, stretch=0.1, mirror=0.5), 0)
     warp = warp.moved(window.centre + place, rng.uniform(0.4, 1.0))
     layer = cv2.transform(warp.draw(other.picture, window, size, reflect=True), random_colours(rng, 0.2))
-    return layer, warp.draw(other.alpha, window, size)
+    return layer, warp.draw_matte(other.alpha, window, size)
 
 
 def _poles(rng: Generator, size: int) -> Image:

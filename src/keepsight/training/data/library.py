@@ -8,11 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from keepsight.errors import InputError
-from keepsight.training.data.instances import Instance, Subject, decode, with_mask
+from keepsight.geometry.boxes import iou
+from keepsight.training.data.instances import Instance, Subject, decode, preload, with_mask
 
 ATTEMPTS = 200
 NO_USABLE_DATA = "the training data holds almost no usable boxes or masks"
 NEIGHBOUR_GAP = 4  # annotations between the later frames of a clip, at most
+SAME_OBJECT = 0.5  # IoU
+FARTHEST_NEIGHBOUR = 5.0  # the cost in `neighbour` beyond which another object teaches nothing
 
 
 Item = TypeVar("Item")
@@ -20,6 +23,22 @@ Item = TypeVar("Item")
 
 def any_of(rng: Generator, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
+
+
+def neighbour(rng: Generator, instance: Instance, *, near: bool = False) -> Instance | None:
+    """Another object in its picture: most likely one of its shape or, with `near`, one that is close to it."""
+    annotation = instance.annotation
+    if annotation is None or annotation.box is None or not (others := annotation.neighbours()):
+        return None
+    own, boxes = annotation.box, np.array([other.box for other in others])
+    distances = np.hypot(*(boxes[:, :2] + boxes[:, 2:] / 2 - own.centre).T) / np.sqrt(own.area)
+    unlikeness = np.abs(np.log(boxes[:, 2:] / own[2:])).sum(1)
+    costs = 2 * distances + 0.7 * unlikeness if near else 2.5 * unlikeness + 0.15 * distances
+    overlaps, areas = iou(boxes, own), boxes[:, 2:].prod(1)
+    nested = overlaps > 0.7 * np.minimum(areas, own.area) / np.maximum(areas, own.area)  # a part and its whole
+    costs[overlaps > SAME_OBJECT if near else nested] = np.inf
+    chosen = int((rng.gumbel(size=len(others)) - costs).argmax())
+    return decode(others[chosen]) if costs[chosen] < FARTHEST_NEIGHBOUR else None
 
 
 class Library:
@@ -35,6 +54,9 @@ class Library:
         self._by_kind: dict[str, list[Subject]] = defaultdict(list)
         for subject in self._masked:
             self._by_kind[subject.kind].append(subject)
+
+    def preload(self) -> None:
+        preload(subject for subjects in self._sources for subject in subjects)
 
     def subject(self, rng: Generator) -> Subject:
         subjects = self._sources[rng.choice(len(self._sources), p=self._shares)]

@@ -41,6 +41,27 @@ def motion_blur(rng: Generator, length: float) -> Floats:
     return kernel / kernel.sum()
 
 
+def harsh_conditions(rng: Generator, image: Image) -> Image:
+    """The image in haze or gloom, under a glare, with a dark sensor's noise, or behind falling debris."""
+    size, kind = len(image), rng.integers(4)
+    if kind == 0:
+        kept, veil = rng.uniform(0.25, 0.7), rng.choice([0, rng.uniform(60, 255)]) * np.exp(rng.normal(0, 0.1, 3))
+        return cv2.transform(image, np.column_stack([kept * np.eye(3), (1 - kept) * veil]))
+    if kind == 1:
+        light = np.maximum(rng.normal(0, 90, (4, 4, 1)), 0) * rng.uniform(0.5, 1, 3)
+        return cv2.add(
+            image, cv2.resize(light.clip(0, 255).astype(np.uint8), (size, size), interpolation=cv2.INTER_CUBIC)
+        )
+    if kind == 2:
+        noise = rng.standard_normal((size, size, 1), np.float32) * np.float32(rng.uniform(4, 16))
+        return np.clip(image + noise, 0, 255).astype(np.uint8)
+    image, colour = image.copy(), rng.uniform(0, 255, 3)
+    for start in rng.integers(size, size=(rng.integers(15, 90), 2)):
+        end, shade = start + rng.normal(0, 4, 2).astype(int), colour * rng.uniform(0.6, 1.2)
+        cv2.line(image, start.tolist(), end.tolist(), shade.tolist(), int(rng.integers(1, 4)), cv2.LINE_AA)
+    return image
+
+
 @dataclass(frozen=True)
 class Camera:
     """What stays the same in all the frames of a clip."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,9 +14,9 @@ from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.windows import PADDING_COLOUR
-from keepsight.training.data.instances import Instance, mask_outline, pyramid, rounded_outline
-from keepsight.training.data.library import Library
-from keepsight.training.data.photometry import Camera, motion_blur, random_colours
+from keepsight.training.data.instances import Instance, Matte, rounded_outline
+from keepsight.training.data.library import Library, any_of, neighbour
+from keepsight.training.data.photometry import Camera, harsh_conditions, motion_blur, random_colours
 from keepsight.training.data.warps import Warp, random_linear
 
 MIN_VISIBLE_SHARE = 0.25  # a target with less of itself in view counts as absent
@@ -36,6 +36,13 @@ class Staging:
     absent: float = 0.1  # the target is covered or gone in a search frame
     impostor: float = 0.0  # another object then stands in its place
     black_padding: float = 0.0  # what lies beyond the picture is black, as in most published crops, and not grey
+    familiar: float = 0.0  # a look-alike, an occluder or an impostor is another object of the target's own picture
+    limbless: float = 0.0  # the box is around the target's body, as people draw it, and not around all of its mask
+    harsh: float = 0.0  # a later frame has haze, glare, noise or debris
+
+
+# What a view's window is aimed at: the target, another object of its picture, or the target with what is next to it.
+Focus = Literal["target", "neighbour", "both"]
 
 
 class View(NamedTuple):
@@ -63,7 +70,7 @@ class Scene:
     def __init__(self, rng: Generator, library: Library, staging: Staging, frames: int) -> None:
         self._rng, self._library, self._staging = rng, library, staging
         subject, self._instances = library.clip(rng, frames)
-        self._still = len(subject.annotations) == 1
+        self.edge_weight, self._still = subject.edge_weight, len(subject.annotations) == 1
         masked = all(instance.alpha is not None for instance in self._instances)
         self._targets = self._instances
         if self._still and rng.random() < staging.part:
@@ -73,7 +80,7 @@ class Scene:
         fills_picture = 2.5 * target_side > min(self._instances[0].picture[0].shape[:2])
         pasted = rng.random() < (staging.pasted_large if fills_picture and self._still else staging.pasted)
         self._backdrop = library.cutout(rng).picture if masked and pasted else None
-        self._black = staging.black_padding > 0 and rng.random() < staging.black_padding
+        self._black = _happens(rng, staging.black_padding)
         self._backdrop_seed = int(rng.integers(2**32))
         self._camera = Camera.random(rng, target_side)
         self._bend = rng.choice([0.0, 0.03, 0.07]) if self._still else rng.choice([0.0, 0.03])
@@ -83,13 +90,16 @@ class Scene:
         self._poses = [first] + [random_linear(rng, turn=turn / 3, stretch=0.07) @ later for _ in range(frames - 1)]
         count = rng.integers(1, 5) if self._backdrop is not None else rng.integers(0, 3)
         self._extras = [self._random_extra(subject.kind, later, masked) for _ in range(count)]
+        self._body_radius = rng.uniform(1.6, 2.1) if _happens(rng, staging.limbless) else None  # in deviations
 
-    def view(self, frame: int, aim: Callable[[Box], Box], size: int, *, searched: bool) -> View:
+    def view(
+        self, frame: int, aim: Callable[[Box], Box], size: int, *, searched: bool, focus: Focus = "target"
+    ) -> View:
         """Draw a frame through the window that `aim` chooses for the target's box. Only a searched one may lack it."""
         rng, staging, instance, target = self._rng, self._staging, self._instances[frame], self._targets[frame]
         warp = Warp.random(rng, target.outline, self._poses[frame], self._bend)
-        box = Box.around(warp.points(target.outline))
-        window = aim(box)
+        box = self._box(target, warp)
+        window = aim(box if focus == "target" else self._focused(frame, warp, box, focus))
         absent = searched and rng.random() < staging.absent
         gone = absent and rng.random() < (0.6 if self._backdrop is not None else 0.25)
         if self._backdrop is not None:
@@ -115,22 +125,61 @@ class Scene:
             cover = np.maximum(cover, self._draw_screen(image, relative.scaled(*rng.uniform(1.0, 1.8, 2)), window))
         elif frame > 0 and rng.random() < staging.occluded * (1 if searched else 0.4):
             cover = np.maximum(cover, self._draw_occluder(image, box, window))
-        if absent and staging.impostor > 0 and rng.random() < staging.impostor:
+        if absent and _happens(rng, staging.impostor):
             self._draw_stranger(image, np.add(box.centre, rng.normal(0, 0.15, 2)), rng.uniform(0.8, 1.4), window)
         image = self._camera.shoot(rng, image, relight=0.2 if frame == 0 else 0.04)
+        if frame > 0 and _happens(rng, staging.harsh):
+            image = harsh_conditions(rng, image)
         if self._backdrop is not None and rng.random() < 0.15:
             _cut_at_frame_edge(rng, image, relative, (0, 0, 0) if self._black else PADDING_COLOUR)
         if gone or _visible_share(relative, cover) < MIN_VISIBLE_SHARE:
             return View(image, relative, False, np.zeros_like(cover))
-        mask = None if target.alpha is None else np.minimum(warp.draw(target.alpha, window, size), ~cover)
+        mask = None if target.alpha is None else np.minimum(warp.draw_matte(target.alpha, window, size), ~cover)
         return View(image, relative, True, mask)
+
+    def _box(self, target: Instance, warp: Warp) -> Box:
+        tight = Box.around(warp.points(target.outline))
+        if self._body_radius is None or target.alpha is None:
+            return tight
+        body = Box.around(warp.points(target.alpha.body())).scaled(self._body_radius, self._body_radius)
+        return Box.from_xyxy(*np.maximum(tight[:2], body[:2]), *np.minimum(tight.xyxy[2:], body.xyxy[2:]))
+
+    def _focused(self, frame: int, warp: Warp, box: Box, focus: Focus) -> Box:
+        """A box that a tracker could have in place of the target's, by a mistake of identity."""
+        rng, instance = self._rng, self._instances[frame]
+        real = neighbour(rng, instance, near=focus == "both") if self._backdrop is None else None
+        if focus == "both" and self._targets[frame] is not instance:  # from a part to the whole
+            real = instance
+        if real is not None:
+            other = Box.around(warp.points(real.outline))
+        elif self._extras:
+            other = Box.at(self._extras[0].place, box.w, box.h)
+        else:
+            other = Box.at(_random_direction(rng) * rng.uniform(1, 3 if focus == "neighbour" else 1.2), box.w, box.h)
+        if focus == "neighbour":
+            return Box.at(other.centre, *np.sqrt(np.multiply(other[2:], box[2:])))
+        limit = box.scaled(3.5, 3.5).xyxy
+        corners = np.reshape([box.xyxy, other.xyxy], (4, 2)).clip(limit[:2], limit[2:])
+        return Box(*np.add(box, rng.uniform(0.4, 1) * np.subtract(Box.around(corners), box)))
+
+    def _familiar(self) -> Instance | None:
+        """Another object of the target's own picture or video: it has the same light, and is often of its kind."""
+        if not _happens(self._rng, self._staging.familiar):
+            return None
+        other = neighbour(self._rng, any_of(self._rng, self._instances))
+        if other is None or other.alpha is None:
+            return None
+        own, box = Box.around(self._instances[0].outline), Box.around(other.outline)
+        return other if 0.2 < box.area / own.area < 5 else None
 
     def _random_extra(self, kind: str, target_pose: Floats, masked: bool) -> Extra:
         rng = self._rng
         pose, colours = random_linear(rng, turn=0.15, stretch=0.12, mirror=0.5), random_colours(rng, 0.2)
         scale = math.exp(rng.normal(0, 0.2))
         distance, anchor = rng.uniform(0.7, 1.8), None
-        if rng.random() >= self._staging.look_alike:
+        if (instance := self._familiar()) is not None:
+            pose, colours, distance = pose @ target_pose, random_colours(rng, 0.05), rng.uniform(0.5, 1.5)
+        elif rng.random() >= self._staging.look_alike:
             instance = self._library.cutout(rng)
         elif masked and (not kind or rng.random() < 0.5):
             frame, crowded = rng.integers(len(self._instances)), rng.random() < self._staging.crowding
@@ -169,9 +218,10 @@ class Scene:
         return self._draw_stranger(image, place, rng.uniform(0.5, 1.2), window)
 
     def _draw_stranger(self, image: Image, place: Floats, scale: float, window: Box) -> Image:
-        rng, instance = self._rng, self._library.cutout(self._rng)
-        warp = Warp.random(rng, instance.outline, random_linear(rng, turn=0.5, stretch=0.2), 0)
-        return self._paste(image, instance, warp.moved(place, scale), window, random_colours(rng, 0.2))
+        rng, familiar = self._rng, self._familiar()
+        instance, change = (self._library.cutout(rng), 1.0) if familiar is None else (familiar, 0.3)
+        warp = Warp.random(rng, instance.outline, random_linear(rng, turn=0.5 * change, stretch=0.2 * change), 0)
+        return self._paste(image, instance, warp.moved(place, scale), window, random_colours(rng, 0.2 * change))
 
     def _draw_screen(self, image: Image, area: Box, window: Box) -> Image:
         """Cover `area`, in fractions of the image, with a plain colour or a piece of another picture."""
@@ -188,13 +238,18 @@ class Scene:
 
     def _paste(self, image: Image, instance: Instance, warp: Warp, window: Box, colours: Floats) -> Image:
         assert instance.alpha is not None
-        alpha = warp.draw(instance.alpha, window, len(image))
+        alpha = warp.draw_matte(instance.alpha, window, len(image))
         layer = cv2.transform(warp.draw(instance.picture, window, len(image), reflect=True), colours)
         if self._rng.random() < 0.12:
             kernel = motion_blur(self._rng, self._rng.uniform(3, 14))
             layer, alpha = cv2.filter2D(layer, -1, kernel), cv2.filter2D(alpha, -1, kernel)
         _blend(image, layer, alpha)
         return alpha
+
+
+def _happens(rng: Generator, probability: float) -> bool:
+    """What is turned off draws no number, so the recipes that leave it off keep their samples."""
+    return probability > 0 and rng.random() < probability
 
 
 def _blend(image: Image, layer: Image, alpha: Image) -> None:
@@ -212,7 +267,7 @@ def _random_part(rng: Generator, instance: Instance) -> Instance:
     whole = Box.around(instance.outline)
     if instance.alpha is None or min(whole.w, whole.h) < 40:
         return instance
-    rows, columns = np.nonzero(instance.alpha[0][::2, ::2])
+    rows, columns = np.nonzero(instance.alpha.levels[0][::2, ::2])
     side = math.sqrt(4 * len(rows)) * rng.uniform(0.3, 0.6)
     w, h = side * np.exp(rng.normal(0, 0.2, 2))
     if rng.random() < 0.5:
@@ -220,12 +275,13 @@ def _random_part(rng: Generator, instance: Instance) -> Instance:
     else:
         chosen = rng.integers(len(rows))
         x, y = 2 * columns[chosen], 2 * rows[chosen]
-    piece = np.zeros_like(instance.alpha[0])
+    piece = np.zeros_like(instance.alpha.levels[0])
     cv2.fillConvexPoly(piece, rounded_outline(Box.from_centre(x, y, w, h)).round().astype(np.int32), (255,))
-    piece &= instance.alpha[0]
-    return (
-        Instance(instance.picture, pyramid(piece), mask_outline(piece)) if cv2.countNonZero(piece) >= 150 else instance
-    )
+    piece &= instance.alpha.levels[0]
+    if cv2.countNonZero(piece) < 150:
+        return instance
+    matte = Matte.of(piece, instance.alpha.corner)
+    return Instance(instance.picture, matte, matte.outline())
 
 
 def _cut_at_frame_edge(rng: Generator, image: Image, target: Box, colour: tuple[int, ...]) -> None:

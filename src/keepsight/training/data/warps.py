@@ -11,6 +11,7 @@ from numpy.random import Generator
 from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.windows import PADDING_COLOUR
+from keepsight.training.data.instances import Matte
 
 
 def random_linear(rng: Generator, *, turn: float, stretch: float, mirror: float = 0.0) -> Floats:
@@ -59,6 +60,9 @@ class Warp:
         for _ in range(6):  # the ripples are defined from scene to picture, so invert them by iteration
             bent = straight - (amplitude * np.sin(frequency * bent[:, None] + phase)).sum(-1)
         return bent
+
+    def draw_matte(self, matte: Matte, window: Box, size: int) -> Image:
+        return replace(self, anchor=self.anchor - matte.corner).draw(matte.levels, window, size)
 
     def draw(self, levels: list[Image], window: Box, size: int, *, reflect: bool = False, black: bool = False) -> Image:
         """The scene's `window` as a (size, size) image, from the pyramid level that is nearest in scale."""
