@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError, KeepsightError
+from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.starts import Start, checked_start
 from keepsight.media.frames import check_size
@@ -33,6 +34,7 @@ class Tracker:
         self.outliner = method.outliner or outliner
         self._state: State | None = None
         self._frame_shape: tuple[int, ...] = ()
+        self._box = Box(0, 0, 0, 0)  # of the last result
 
     def init(self, frame: Image, region: ArrayLike) -> Result:
         """Forget any earlier target and follow the one in `region`. Returns this frame's result.
@@ -59,6 +61,7 @@ class Tracker:
 
     def _given(self, frame: Image, start: Start) -> Result:
         box, polygon, mask = start
+        self._box = box
         if self.outliner is None:
             return Result(box, 1.0, True)
         if mask is not None:
@@ -72,6 +75,11 @@ class Tracker:
     def update(self, frame: Image) -> Result:
         """Find the target in the next frame."""
         return update_all([self], frame)[0]
+
+    def skip(self, frame: Image) -> Result:
+        """The result for a frame that cannot be trusted: the last box, not visible. The tracker stays as it was."""
+        self._check_next(frame := _as_rgb(frame, self._color), "skip(frame)")
+        return self._outlined(frame, Result(self._box, 0.0, False))
 
     def spawn(self) -> Self:
         """A tracker for another target that shares this one's weights and settings."""
@@ -89,6 +97,7 @@ class Tracker:
             )
 
     def _outlined(self, frame: Image, result: Result) -> Result:
+        self._box = result.box
         if self.outliner is None:
             return result
         if not result.visible:

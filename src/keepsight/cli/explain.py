@@ -8,27 +8,28 @@ import cv2
 
 from keepsight.arrays import Image
 from keepsight.cli.options import overwrite_option, settings_option, tracker_option, weights_option
+from keepsight.cli.sources import POSITION
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.destinations import check_destinations, check_partials
 from keepsight.formats.drafts import Drafts, write_whole
 from keepsight.loading import configured
-from keepsight.media.sources import open_source, source_paths
+from keepsight.media.moments import Position
+from keepsight.media.sources import frame_number, open_source, source_paths
 from keepsight.methods.registry import find_entry
 from keepsight.progress import progress
 
 DEFAULT_LENGTH = 30
 MAX_SHEETS = 500
-_FRAME = click.IntRange(0)
 
 
 @click.command()
 @click.argument("source")
 @click.option("--box", required=True, metavar="X,Y,W,H", help="The target; 8 numbers are a polygon.")
 @click.option("--box-format", type=click.Choice(["xywh", "xyxy"]), default="xywh", help="xyxy gives two corners.")
-@click.option("--start", type=_FRAME, default=0, help="The frame that the box is in, counted from 0.")
-@click.option("--end", type=_FRAME, help=f"The last frame to track. Default: {DEFAULT_LENGTH} after the start.")
+@click.option("--start", type=POSITION, default=0, help="The frame that the box is in: a number from 0, or a time.")
+@click.option("--end", type=POSITION, help=f"The last frame to track. Default: {DEFAULT_LENGTH} after the start.")
 @click.option("--every", type=click.IntRange(1), default=10, show_default=True, help="Frames between pictures.")
 @click.option("--output", "-o", required=True, type=click.Path(path_type=Path), metavar="DIR", help="For the pictures.")
 @overwrite_option
@@ -39,8 +40,8 @@ def explain(
     source: str,
     box: str,
     box_format: BoxFormat,
-    start: int,
-    end: int | None,
+    start: Position,
+    end: Position | None,
     every: int,
     output: Path,
     overwrite: bool,
@@ -54,7 +55,8 @@ def explain(
     over the templates and the search image.
     """
     region = parse_region(box, box_format)
-    end = start + DEFAULT_LENGTH if end is None else end
+    start = frame_number(source, start)
+    end = start + DEFAULT_LENGTH if end is None else frame_number(source, end)
     drawn = range(start + 1, end + 1, every)
     if not 0 < len(drawn) <= MAX_SHEETS:
         raise InputError(f"--start, --end and --every give {len(drawn)} pictures; there must be 1 to {MAX_SHEETS}")
@@ -74,7 +76,10 @@ def explain(
         folder = drafts.folder(output, filter(Path.exists, [*sheets.values(), token_file]))
         for index, frame in enumerate(progress(frames, frames.length, "explained"), start):
             if index == start:
+                frame.check_sound()
                 explainer.init(frame.image, region)
+            elif frame.damaged:
+                continue
             elif index in sheets:
                 explanation = explainer.explain(frame.image)
                 _write(folder, sheets[index], frame_sheet(frame.image, index, explanation))

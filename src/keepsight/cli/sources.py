@@ -1,19 +1,37 @@
 """How the commands name their video, and a track that was saved from it."""
 
+import warnings
 from pathlib import Path
+from typing import cast
 
 import click
 import cv2
 
 from keepsight.cli.options import Command
+from keepsight.errors import InputError
 from keepsight.media.footage import Footage
+from keepsight.media.moments import Position, parse_position
 from keepsight.media.sources import source_paths
 from keepsight.progress import progress
 
+
+class _PositionType(click.ParamType):
+    name = "frame|time"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Position:
+        try:
+            return parse_position(value) if isinstance(value, str) else cast(Position, value)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
 PATH = click.Path(path_type=Path, readable=False)
 FRAME = click.IntRange(0)
+POSITION = _PositionType()
 
-fps_option = click.option("--fps", type=float, help="The frame rate of a folder of frames. Default: 30.")
+fps_option = click.option(
+    "--fps", type=float, help="The rate at which the frames were taken. Default: the file's own, or 30 for images."
+)
 
 
 def saved_track_options(command: Command) -> Command:
@@ -25,6 +43,7 @@ def saved_track_options(command: Command) -> Command:
 def silence_opencv() -> None:
     """A damaged image gets our one line only."""
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def open_footage(source: str, fps: float | None) -> Footage:

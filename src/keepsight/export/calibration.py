@@ -34,7 +34,7 @@ def video_clips(source: str, regions: Sequence[Floats], frames: int) -> list[Cli
 
     def read() -> Iterable[Image]:
         with open_source(source, end=math.ceil(frames / len(regions))) as video:
-            yield from (frame.image for frame in video)
+            yield from (frame.image for frame in video if not frame.damaged)
 
     with open_source(source, end=0) as video:  # a mistake is refused now, not after the conversion
         height, width, _ = next(iter(video)).image.shape

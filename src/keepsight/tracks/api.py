@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -26,8 +27,8 @@ def track(
     box: ArrayLike,
     *,
     tracker: str | None = None,
-    start: int = 0,
-    end: int | None = None,
+    start: int | timedelta = 0,
+    end: int | timedelta | None = None,
     fps: float | None = None,
     **options: Any,
 ) -> Generator[FrameResult, None, None]:
@@ -37,12 +38,12 @@ def track(
         source: a video file, a folder of frames, a camera's number or a stream's URL.
         box: the target in frame `start`: (x, y, w, h), a polygon or a mask.
         tracker: one of the names that `keepsight list` shows. The default is that of `create`.
-        start, end: the numbers of the first and the last frame to track.
-        fps: the frame rate of a folder, 30 by default.
+        start, end: the first and the last frame to track, each as its number or a time at which it is on the screen.
+        fps: the rate at which the frames were taken, in place of a file's own or the 30 of a folder.
         options: passed to `create`, such as `weights`, `device` or `masks`.
 
     Raises:
-        InputError: if an input is refused, or after the last good frame of a damaged source.
+        InputError: if an input is refused, or after the last frame of a source that is damaged, cut or lost.
     """
     # Programs that bring their own frames need not wait for FFmpeg to load.
     from keepsight.media.sources import open_source

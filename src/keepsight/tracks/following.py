@@ -54,6 +54,7 @@ class Keyframe:
 
     def start(self, tracker: Tracker, frame: Frame) -> Result:
         with self.target.named_in_refusals():
+            frame.check_sound()
             return tracker.init(frame.image, self.target.region)
 
 
@@ -86,7 +87,10 @@ def follow_tracklets(
         trackers = {each: each.tracker or tracker.spawn() for each in running}
         results = {each: each.keyframe.start(trackers[each], frame) for each in running if each.tracker is None}
         started = [each for each in running if each not in results]
-        results.update(zip(started, update_all(map(trackers.__getitem__, started), frame.image), strict=True))
+        if frame.damaged:
+            results |= {each: trackers[each].skip(frame.image) for each in started}
+        else:
+            results.update(zip(started, update_all(map(trackers.__getitem__, started), frame.image), strict=True))
         for each in running:
             each.done = each.frames.index(frame.index) + 1  # a live source drops frames
             each.tracker = trackers[each] if frame.index != each.frames[-1] else None  # or memory would grow

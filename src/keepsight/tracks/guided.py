@@ -39,8 +39,7 @@ class GuidedRun:
                     yield from self._forwards(range(first, min(last + 1, self._frames.stop)), waiting, None)
                 raise
             yield from self._forwards(self._frames, waiting, tracker)
-        if self._footage.damage and self._runs_out:
-            raise InputError(self._footage.damage)
+        self._footage.check_read(range(self._frames.start, self._frames.stop + self._runs_out))
 
     def _track_backwards(self, waiting: WorkFile, tracker: Tracker, progress: Progress) -> None:
         targets = {guide.label: waiting.add_target(guide.label) for guide in self._guides}
