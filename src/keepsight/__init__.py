@@ -7,6 +7,7 @@ from keepsight.loading import create
 from keepsight.methods.base import Result
 from keepsight.tracker import Tracker, update_all
 from keepsight.tracks.api import FrameResult, track
+from keepsight.tracks.drawing import draw
 
 __all__ = [
     "Box",
@@ -16,6 +17,7 @@ __all__ = [
     "Result",
     "Tracker",
     "create",
+    "draw",
     "opencv",
     "track",
     "update_all",

@@ -205,7 +205,7 @@ def test_the_annotated_video_matches_a_turned_source_of_odd_size_and_varying_rat
     assert boxes(outcome.out) == [(68 + 2 * n, 70, 12, 12) for n in range(4)]
     assert [1000 * float(row["time"]) for row in table(outcome.out)] == times
     frames = read_frames("out.mp4")
-    assert [(1000 * frame.time, frame.image.shape) for frame in frames] == [(time, (151, 201, 3)) for time in times]
+    assert [(1000 * frame.time, frame.image.shape) for frame in frames] == [(time, (152, 202, 3)) for time in times]
     assert frames[3].image[81:83, 80].mean(0) == pytest.approx(target_color(0), abs=60)
     assert frames[3].image[120, 80].tolist() == pytest.approx((20, 40, 70), abs=6)
 
@@ -213,7 +213,7 @@ def test_the_annotated_video_matches_a_turned_source_of_odd_size_and_varying_rat
 def test_a_folder_of_one_frame(track):
     save_frames("one", square_frames(1, 33, 31))
     assert len(table(track(*BOX, "--video", "a.mp4", source="one").out)) == 1
-    assert [frame.image.shape for frame in read_frames("a.mp4")] == [(31, 33, 3)]
+    assert [frame.image.shape for frame in read_frames("a.mp4")] == [(32, 34, 3)]
 
 
 def test_a_size_change_keeps_the_earlier_rows(track):
@@ -231,6 +231,18 @@ def test_a_cut_video_keeps_its_rows_and_a_playable_annotation(track):
     assert outcome.status != 0
     assert "cut short at frame 4" in outcome.err
     assert len(table(outcome.out)) == len(read_frames("a.mp4")) == 4
+
+
+def test_a_run_through_damaged_frames_replaces_the_old_track_and_a_cut_one_does_not(track):
+    path = write_video(Path("bad.avi"), square_frames(), codec="mjpeg", pix_fmt="yuvj420p")
+    (start, size), data = packet_spans(path)[3], path.read_bytes()
+    path.write_bytes(data[: start + 8] + bytes(size - 8) + data[start + size :])
+    Path("a.csv").write_text("old")
+    assert track(*BOX, "-o", "a.csv", "--overwrite", source=path).status == 2
+    assert len(list(read_track("a.csv"))) == 6
+    path.write_bytes(data[: start + size // 2])
+    assert "is in a.partial.csv; a.csv is unchanged" in track(*BOX, "-o", "a.csv", "--overwrite", source=path).err
+    assert (len(list(read_track("a.csv"))), len(list(read_track("a.partial.csv")))) == (6, 3)
 
 
 def test_masks_and_rotated_boxes(track):
@@ -254,7 +266,7 @@ def test_masks_and_rotated_boxes(track):
 
 
 @posix_only
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)])
 def test_an_interrupt_keeps_the_rows_and_the_video_plays(track, monkeypatch, stop):
     step = Bright.step
 

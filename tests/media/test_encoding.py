@@ -27,7 +27,11 @@ def test_count_size_timing_and_colour_are_kept(tmp_path, suffix, count, width, h
     source = write_video(tmp_path / "in.mov", images, codec="png", pix_fmt="rgb24", times_ms=times)
     frames = read_frames(copy_video(source, tmp_path / f"a:b%d é{suffix}"))
     assert [round(1000 * frame.time, 3) for frame in frames] == times
-    assert max(difference(frame.image, image) for frame, image in zip(frames, images, strict=True)) < 4
+    padded = (height, width) if suffix == ".webm" else (height + height % 2, width + width % 2)
+    with av.open(f"file:{tmp_path}/a:b%d é{suffix}") as container:
+        first = next(container.decode(video=0))
+    assert (first.format.name, first.height, first.width) == ("yuv420p", *padded)
+    assert max(difference(frame.image[:height, :width], image) for frame, image in zip(frames, images, strict=True)) < 4
 
 
 def test_rate_duration_and_pixel_shape_are_kept(tmp_path):
@@ -40,6 +44,30 @@ def test_rate_duration_and_pixel_shape_are_kept(tmp_path):
         assert (stream.average_rate, stream.frames, stream.start_time) == (rate, 10, 0)
         assert stream.duration * stream.time_base == 10 / rate
         assert stream.sample_aspect_ratio == Fraction(4, 3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".webm"])
+@pytest.mark.parametrize(("shape", "width"), [(Fraction(4, 3), 320), (Fraction(10, 11), 64), (Fraction(1), 64)])
+def test_every_container_keeps_the_shape_of_pixels(tmp_path, suffix, shape, width):
+    with VideoWriter(path := tmp_path / f"a{suffix}", Playback(pixel_aspect=shape)) as writer:
+        for index, image in enumerate(square_frames(3, width)):
+            writer.write(Frame(index, index / 30, image))
+    with av.open(str(path)) as container:
+        stream = container.streams.video[0]
+        assert (stream.sample_aspect_ratio or 1, stream.metadata.get("title")) == (shape, None)
+        assert [frame.width for frame in container.decode(stream)] == [width] * 3
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_each_quality_is_truer_and_larger_than_the_one_below(tmp_path, suffix):
+    images, errors, sizes = list(SyntheticClip(4, 160, 120)), [], []
+    for quality in ("low", "medium", "high", "best"):
+        with VideoWriter(path := tmp_path / f"{quality}{suffix}", quality=quality) as writer:
+            for index, image in enumerate(images):
+                writer.write(Frame(index, index / 30, image))
+        errors.append(difference(read_frames(path)[-1].image, images[-1]))
+        sizes.append(path.stat().st_size)
+    assert (errors, sizes) == (sorted(set(errors), reverse=True), sorted(set(sizes)))
 
 
 def test_the_generated_clip_agrees_with_its_ground_truth():

@@ -41,17 +41,17 @@ def load_tracker(
     return create(name, weights=weights, masks=masks, segmenter=segmenter or "light", **runtime, **settings)
 
 
-def record(steps: Iterator[Step], source: Extent, outputs: Outputs, verb: str = "tracked") -> None:
+def record(steps: Iterator[Step], source: Extent, outputs: Outputs) -> None:
     """Write all steps. No output is touched until the first frame and its targets have been accepted."""
     began, count = time.perf_counter(), 0
     steps = itertools.chain(iter([next(steps)]), steps)
     among_rows = outputs.print_rows and sys.stdout.isatty()
     with Recorder(outputs, source.playback) as recorder:
-        for step in steps if among_rows else progress(steps, source.length, verb):
+        for step in steps if among_rows else progress(steps, source.length, "tracking"):
             recorder.write(step)
             if count == 0:
                 first = step.frame.index
             count += 1
     seconds, dropped = time.perf_counter() - began, step.frame.index + 1 - first - count
-    summary = f"{verb} {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
+    summary = f"tracked {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)

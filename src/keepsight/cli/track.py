@@ -10,9 +10,11 @@ import click
 from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
 from keepsight.cli.running import load_tracker, record
 from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, silence_opencv
+from keepsight.cli.video_options import video_options
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.keyframe_text import read_keyframes
+from keepsight.media.encoding import Quality
 from keepsight.media.images import read_mask
 from keepsight.media.sources import open_source, source_paths
 from keepsight.progress import progress
@@ -38,6 +40,7 @@ from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 @fps_option
 @click.option("--output", "-o", type=PATH, help="The CSV file. Default: standard output.")
 @click.option("--video", type=PATH, help="Write an annotated video: .mp4, .mov, .mkv or .webm.")
+@video_options
 @click.option("--masks", type=PATH, metavar="DIR", help="Write a mask for each frame as a PNG.")
 @click.option("--rotated", is_flag=True, help="Add the corners of a rotated box to the CSV.")
 @click.option("--segmenter", help="What outlines the target for --masks and --rotated: light (default) or sam2.")
@@ -61,6 +64,8 @@ def track(
     fps: float | None,
     output: Path | None,
     video: Path | None,
+    quality: Quality,
+    sound: bool,
     masks: Path | None,
     rotated: bool,
     segmenter: str | None,
@@ -91,7 +96,9 @@ def track(
     rows = read_keyframes(keyframes, box_format) if keyframes else []
 
     csv = None if output == Path("-") else output
-    outputs = Outputs(csv, video, masks, rotated, print_rows=csv is None)
+    outputs = Outputs(
+        csv, video, masks, rotated, print_rows=csv is None, quality=quality, sound=Path(source) if sound else None
+    )
     inputs = [*source_paths(source), *start_masks, *box_files, *([keyframes] if keyframes else [])]
     inputs += [weights, *weights.rglob("*")] if weights else []
     outputs.check(inputs, targets=len({*by_label, *(row.label for row in rows)} - {None}), overwrite=overwrite)

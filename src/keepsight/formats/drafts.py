@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from keepsight.errors import is_full_disk, root_cause
+from keepsight.errors import DamagedFramesError, is_full_disk, root_cause
 from keepsight.signals import uninterrupted
 
 
@@ -67,14 +67,14 @@ class Drafts:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         with uninterrupted():
+            if error is not None and not isinstance(error, DamagedFramesError):  # that comes after the last frame
+                self._abandon(error)
+                return
             try:
-                if error is None:
-                    self.commit()
+                self._commit()
             except OSError as failure:
                 self._abandon(failure)
                 raise
-            if error is not None:
-                self._abandon(error)
 
     def file(self, path: Path) -> Path:
         """The file to write in place of `path`. Its suffix may differ."""
@@ -94,8 +94,7 @@ class Drafts:
         self._make_folder(place)
         return place
 
-    def commit(self) -> None:
-        """Move all into place now, for outputs that are complete although an error is on its way."""
+    def _commit(self) -> None:
         moves = [(draft, draft.files()) for draft in self._drafts if draft.place != draft.output]
         for draft, files in moves:
             if draft.place.is_dir():
@@ -103,15 +102,14 @@ class Drafts:
                     self._make_folder(folder)
             elif draft.earlier:
                 _flush_to_disk(draft.place)
-        with uninterrupted():
-            for draft, files in moves:
-                if draft.place.is_dir():
-                    for path in draft.earlier:  # first, so that even a kill cannot leave a mix of two runs
-                        path.unlink(missing_ok=True)
-                for written, target in files:
-                    written.replace(target)
-                _remove(draft.place)
-            self._drafts, self._new_folders = [], []
+        for draft, files in moves:
+            if draft.place.is_dir():
+                for path in draft.earlier:  # first, so that even a kill cannot leave a mix of two runs
+                    path.unlink(missing_ok=True)
+            for written, target in files:
+                written.replace(target)
+            _remove(draft.place)
+            self._drafts.remove(draft)
 
     def _add(self, output: Path, earlier: tuple[Path, ...]) -> Path:
         place = _draft_path(output, hidden=not self._keep)

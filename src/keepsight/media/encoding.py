@@ -4,20 +4,30 @@ import errno
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import av
+import cv2
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from keepsight.errors import InputError
+from keepsight.media import webm
 from keepsight.media.frames import Frame, Playback
+from keepsight.media.soundtrack import Soundtrack
 
-# Neither encoder reorders frames with these options, so packets come out in the order in which frames went in.
-_H264 = "libx264", {"preset": "superfast", "crf": "20", "bf": "0"}
-_VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "28", "b": "0", "lag-in-frames": "0"}
+Quality = Literal["low", "medium", "high", "best"]
+DEFAULT_QUALITY: Quality = "high"
+
+# Neither encoder looks ahead or reorders frames with these options, so it holds few, and packets come out in order.
+_H264 = "libx264", {"preset": "superfast", "bf": "0"}
+_VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "b": "0", "lag-in-frames": "0"}
+_RATE_FACTORS = {
+    "libx264": {"low": 28, "medium": 23, "high": 17, "best": 10},
+    "libvpx-vp9": {"low": 42, "medium": 30, "high": 16, "best": 6},
+}
 _KINDS = {".mp4": ("mp4", *_H264), ".mov": ("mov", *_H264), ".mkv": ("matroska", *_H264), ".webm": ("webm", *_VP9)}
 _BT709 = 1  # the matrix's number in ITU-T H.273
 _FINEST_TICK = Fraction(1, 1_000_000)
@@ -29,43 +39,66 @@ def check_video_name(path: Path) -> None:
 
 
 class VideoWriter:
-    """Keeps each frame's size and time, with the first frame at time 0. Use it in a `with` block."""
+    """Keeps each frame's time, with the first frame at time 0. Use it in a `with` block.
+
+    The video is 8-bit 4:2:0 in BT.709, which all players show. For H.264, an odd side gains a pixel at its end.
+
+    Args:
+        path: its suffix chooses the container.
+        draft: the file to write, if that is not yet `path`.
+        sound: the source of the frames. If that is a file, its sound and subtitles go in too.
+    """
 
     def __init__(
-        self, path: str | os.PathLike[str], playback: Playback | None = None, *, draft: Path | None = None
+        self,
+        path: str | os.PathLike[str],
+        playback: Playback | None = None,
+        *,
+        draft: Path | None = None,
+        quality: Quality = DEFAULT_QUALITY,
+        sound: Path | None = None,
     ) -> None:
-        """`draft` is the file to write, if that is not yet `path`."""
-        self._path, self._playback = Path(path), playback or Playback()
-        check_video_name(self._path)
-        kind, self._codec, self._options = _KINDS[self._path.suffix.lower()]
-        self._container = av.open(f"file:{draft or path}", "w", format=kind)
+        check_video_name(Path(path))
+        self._file, self._playback, self._sound = draft or Path(path), playback or Playback(), sound
+        kind, self._codec, options = _KINDS[Path(path).suffix.lower()]
+        self._options = options | {"crf": str(_RATE_FACTORS[self._codec][quality])}
+        self._opened = ExitStack()
+        self._container = self._opened.enter_context(av.open(f"file:{self._file}", "w", format=kind))
         self._tick = max(self._playback.time_base, _FINEST_TICK)
         self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None
-        self._origin, self._stamp = 0.0, -1
+        self._soundtrack: Soundtrack | None = None
+        self._origin, self._stamp, self._end = 0.0, -1, 0
         self._durations: deque[int] = deque()
 
     def write(self, frame: Frame) -> None:
+        image, slowdown = frame.image, float(self._playback.slowdown)
+        height, width = image.shape[:2]
+        if self._codec == "libx264" and (width % 2 or height % 2):
+            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         with self._naming_the_file():
             if self._stream is None:
-                self._stream, self._origin = self._add_stream(*frame.image.shape[:2]), frame.time
+                self._origin = frame.time * slowdown
+                self._stream = self._begin(*image.shape[:2])
             picture = self._reformatter.reformat(
-                av.VideoFrame.from_ndarray(frame.image, "rgb24"),
-                format=self._stream.pix_fmt,
+                av.VideoFrame.from_ndarray(image, "rgb24"),
+                format="yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
-            self._stamp = max(round((frame.time - self._origin) / self._tick), self._stamp + 1)
+            self._stamp = max(round((frame.time * slowdown - self._origin) / self._tick), self._stamp + 1)
             picture.pts, picture.time_base = self._stamp, self._tick
-            self._durations.append(max(round((frame.duration or 1 / self._playback.rate) / self._tick), 1))
+            self._durations.append(max(round((frame.duration * slowdown or 1 / self._playback.rate) / self._tick), 1))
             self._encode(self._stream, picture)
 
     def close(self) -> None:
         stream, self._stream = self._stream, None
-        with self._naming_the_file(), self._container:
+        with self._naming_the_file(), self._opened:
             if stream is not None:
                 self._encode(stream, None)
+                if self._soundtrack is not None:
+                    self._soundtrack.write_until(float(self._end * self._tick), last=True)
 
     def __enter__(self) -> Self:
         return self
@@ -73,27 +106,37 @@ class VideoWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _add_stream(self, height: int, width: int) -> av.VideoStream:
+    def _begin(self, height: int, width: int) -> av.VideoStream:
         stream = self._container.add_stream(self._codec, self._playback.rate, self._options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = width, height
-        # H.264 cannot halve the colour planes of an odd size.
-        stream.pix_fmt = "yuv444p" if self._codec == "libx264" and (width % 2 or height % 2) else "yuv420p"
-        stream.time_base = stream.codec_context.time_base = self._tick
-        stream.codec_context.sample_aspect_ratio = self._playback.pixel_aspect
-        stream.colorspace, stream.color_range = _BT709, ColorRange.MPEG
-        stream.color_primaries, stream.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        stream.thread_type, stream.thread_count = "FRAME", 2  # each thread holds frames of its own
+        encoder, pixel_aspect = stream.codec_context, self._playback.pixel_aspect
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        stream.time_base = encoder.time_base = self._tick
+        encoder.sample_aspect_ratio = pixel_aspect
+        encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
+        encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        encoder.thread_type, encoder.thread_count = "FRAME", 2  # each thread holds frames of its own
+        if self._container.format.name == "webm" and pixel_aspect != 1:
+            stream.metadata["title"] = webm.PLACEHOLDER
+            self._opened.callback(webm.state_pixel_aspect, self._file, width, height, pixel_aspect)
+            self._opened.callback(self._container.close)
+        if self._sound is not None and self._sound.is_file():  # a pipe cannot be read twice
+            with suppress(InputError):  # a stack of images that FFmpeg does not read
+                soundtrack = Soundtrack(self._sound, self._container, self._origin)
+                self._soundtrack = self._opened.enter_context(closing(soundtrack))
         return stream
 
     def _encode(self, stream: av.VideoStream, picture: av.VideoFrame | None) -> None:
         for packet in stream.encode(picture):
             packet.duration = self._durations.popleft()
+            self._end = (packet.pts or 0) + packet.duration
             self._container.mux(packet)
+            if self._soundtrack is not None:
+                self._soundtrack.write_until(float(self._end * self._tick))
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except av.FFmpegError as error:
-            raise OSError(error.errno or errno.EIO, error.strerror, str(self._path)) from error
+            raise OSError(error.errno or errno.EIO, error.strerror, str(self._file)) from error

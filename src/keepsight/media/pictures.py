@@ -10,6 +10,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from keepsight.arrays import Array, Image
 from keepsight.media.levels import Levels, choose_levels
+from keepsight.media.tones import HDR_TRANSFERS, WIDE_PRIMARIES, to_standard
 
 # The colour matrices that FFmpeg's scaler accepts, by their numbers in ITU-T H.273. 2 is "unspecified".
 _CONVERTIBLE = (0, 1, 2, 4, 5, 6, 7, 9)
@@ -74,5 +75,9 @@ def _matrix(frame: av.VideoFrame) -> Colorspace | None:
 
 def _as_rgb(frame: av.VideoFrame, reformatter: VideoReformatter) -> Image:
     matrix = _matrix(frame)
-    rgb = reformatter.reformat(frame, format="rgb24", src_colorspace=matrix, dst_colorspace=matrix, threads=1)
+    is_standard = frame.color_trc not in HDR_TRANSFERS and frame.color_primaries not in WIDE_PRIMARIES
+    depth = "rgb24" if is_standard else "rgb48le"
+    rgb = reformatter.reformat(frame, format=depth, src_colorspace=matrix, dst_colorspace=matrix, threads=1)
+    if not is_standard:
+        return to_standard(rgb.to_ndarray(), frame.color_trc, frame.color_primaries)
     return rgb.to_ndarray().copy() if rgb is frame else rgb.to_ndarray()  # the decoder builds later frames on its own

@@ -15,7 +15,7 @@ from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations, check_partials
 from keepsight.formats.drafts import Drafts
 from keepsight.formats.track_csv import TrackWriter
-from keepsight.media.encoding import VideoWriter, check_video_name
+from keepsight.media.encoding import DEFAULT_QUALITY, Quality, VideoWriter, check_video_name
 from keepsight.media.frames import Frame, Playback
 from keepsight.media.images import write_labels
 from keepsight.media.threads import WriteBehind
@@ -34,6 +34,8 @@ class Outputs:
     print_rows: bool = False  # write the CSV to standard output
     in_place: bool = True  # an output that replaces nothing grows under its own name
     resume: bool = False  # go on in the CSV and the masks that an interrupted run left
+    quality: Quality = DEFAULT_QUALITY  # of the video
+    sound: Path | None = None  # the source, if the video is to have its sound and subtitles
 
     def check(self, inputs: Iterable[Path], *, targets: int, overwrite: bool) -> None:
         """Refuse outputs that would lose data or fail, without touching any."""
@@ -72,7 +74,10 @@ class Recorder:
                 rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
                 self._sinks.append(lambda step: rows.write(step.rows()))
             if outputs.video:
-                video = VideoWriter(outputs.video, self._playback, draft=drafts.file(outputs.video))
+                draft = drafts.file(outputs.video)
+                video = VideoWriter(
+                    outputs.video, self._playback, draft=draft, quality=outputs.quality, sound=outputs.sound
+                )
                 self._behind(stack, lambda step: video.write(annotated(step)), finish=video.close)
             if outputs.masks:
                 folder = drafts.folder(outputs.masks, outputs.earlier_masks())

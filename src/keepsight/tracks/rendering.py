@@ -1,98 +1,120 @@
 """A saved track on its video: drawn, blurred out, or followed by a crop."""
 
 import dataclasses
-import math
-from collections.abc import Generator, Iterable
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from fractions import Fraction
+from itertools import chain, groupby
+from pathlib import Path
 
-import cv2
 import numpy as np
 
-from keepsight.arrays import Array, Image
 from keepsight.errors import InputError
-from keepsight.geometry.boxes import Box
-from keepsight.geometry.masks import pixel_span
+from keepsight.formats.drafts import Drafts
+from keepsight.formats.track_csv import TrackRow
+from keepsight.media.encoding import DEFAULT_QUALITY, Quality, VideoWriter
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
-from keepsight.tracks.following import Step
-from keepsight.tracks.recording import annotated
+from keepsight.media.threads import ReadAhead, WriteBehind
+from keepsight.tracks.blurring import blur, blur_target, check_timing, whole_blurs
+from keepsight.tracks.drawing import draw_result, target_color
+from keepsight.tracks.framing import Framing, following_crop
+from keepsight.tracks.keyframes import read_spans
 from keepsight.tracks.saved import SavedTrack
+from keepsight.tracks.scaling import Size
 from keepsight.tracks.work import unpacked_result
 
-BLUR_MARGIN = 1.25  # a tracked box is seldom exact
-BLUR_CELLS = 4  # along each side; all that is left of the target is their mean colours
-CROP_MARGIN = 1.5
-STEADYING = 0.2  # seconds; the deviation of the Gaussian that smooths a crop's path
+Rows = dict[str, TrackRow]  # those of one frame, by label
 
 
 @dataclasses.dataclass(frozen=True)
-class Crop:
-    width: int
-    height: int
-    corners: Array  # (frames, 2): left and top, in whole pixels
+class Style:
+    draw: bool = False
+    blur: bool = False
+    absent: Sequence[range] = ()  # frames in which a target that is not seen is not there, and needs no blur
+    allow_gaps: bool = False  # frames without a row for a target need no blur for it
+    crop: bool = False  # `crop_size` and `aspect` imply it
+    crop_size: Size | None = None
+    aspect: Fraction | None = None  # width over height; the window is then as large as the frame allows
+    size: Size | None = None  # of the new video
+    quality: Quality = DEFAULT_QUALITY
+    sound: bool = True  # and subtitles
 
-    def of(self, frame: Frame) -> Image:
-        left, top = self.corners[frame.index]
-        return np.ascontiguousarray(frame.image[top : top + self.height, left : left + self.width])
+    @property
+    def crops(self) -> bool:
+        return bool(self.crop or self.crop_size or self.aspect)
 
 
-def render(
-    frames: Iterable[Frame], track: SavedTrack, *, draw: bool, blur: bool, crop: Crop | None
-) -> Generator[Step, None, None]:
-    """The finished frames, as steps with nothing left to draw."""
-    groups = groupby(track.entries(), lambda entry: entry.row.frame)
+def render_video(
+    footage: Footage,
+    track: SavedTrack,
+    path: Path,
+    style: Style,
+    frames: range | None = None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    *,
+    keep: bool = False,
+) -> None:
+    """Write the `frames` of the footage, by default all.
+
+    `progress` is told after each frame how many are done, and of how many. It cancels by raising. A file at `path`
+    then stays as it was, and what was rendered is dropped, unless it is to `keep`.
+
+    Raises:
+        DamagedFramesError: once the video is complete, if some of its frames could not be shown.
+    """
+    wanted = range(footage.length) if frames is None else frames
+    frames = range(wanted.start, min(wanted.stop, footage.length))
+    framing, hidden = _framing(footage, track, style), np.zeros(frames.stop, bool)
+    if style.blur:
+        check_timing(track, footage)
+        for stretch in whole_blurs(track, frames, style.absent):
+            hidden[stretch.frames.start : stretch.frames.stop] |= stretch.reason != "untracked" or not style.allow_gaps
+    playback = dataclasses.replace(footage.playback, pixel_aspect=framing.pixel_aspect)
+    colors = {label: target_color(place) for place, label in enumerate(track.labels)}
+
+    def finished(frame: Frame, before: Rows, rows: Rows, after: Rows) -> Frame:
+        if hidden[frame.index]:
+            blur(frame.image)
+        elif style.blur:
+            for label, row in rows.items():
+                blur_target(frame.image, row, (near[label] for near in (before, after) if label in near))
+        image = framing.image(frame.image, frame.index)
+        for label, row in rows.items() if style.draw else ():
+            draw_result(image, framing.result(unpacked_result(row, frame), frame.index), label, colors[label])
+        return dataclasses.replace(frame, image=image)
+
+    with Drafts(keep=keep) as drafts, closing(ReadAhead(read_spans(footage, [frames]))) as pictures:
+        sound = footage.path if style.sound else None
+        video = VideoWriter(path, playback, draft=drafts.file(path), quality=style.quality, sound=sound)
+        with closing(WriteBehind(video.write, video.close)) as writer:
+            for frame, rows in zip(pictures, _rows_around(track, frames), strict=True):
+                writer.put(finished(frame, *rows))
+                progress(frame.index - frames.start + 1, len(frames))
+        footage.check_read(wanted)
+
+
+def _framing(footage: Footage, track: SavedTrack, style: Style) -> Framing:
+    if style.crop_size and style.aspect:
+        raise InputError("--crop-size and --aspect both set the window's shape; for the video's size, use --size")
+    aspect = style.aspect or (Fraction(*style.size) if style.size else None)
+    crop = following_crop(track, footage, style.crop_size, aspect, largest=bool(style.aspect)) if style.crops else None
+    return Framing(footage, crop, style.size)
+
+
+def _rows_around(track: SavedTrack, frames: range) -> Iterator[tuple[Rows, Rows, Rows]]:
+    """For each frame, the rows of the frame before, its own and those of the frame after."""
+    each = _rows_by_frame((row for row in track.rows() if not row.absent), range(frames.start - 1, frames.stop + 1))
+    before, rows = next(each), next(each)
+    for after in each:
+        yield before, rows, after
+        before, rows = rows, after
+
+
+def _rows_by_frame(rows: Iterable[TrackRow], frames: range) -> Iterator[Rows]:
+    groups = chain(groupby(rows, lambda row: row.frame), [(frames.stop, iter(()))])
     number, group = next(groups)
     for frame in frames:
-        while number < frame.index:
-            number, group = next(groups, (2**62, iter(())))
-        entries = [entry for entry in group if not entry.absent] if number == frame.index else []
-        if blur:
-            for entry in entries:  # also where the tracker has only a guess
-                blur_box(frame.image, entry.row.box)
-        if draw:
-            results = {entry.row.target: unpacked_result(entry.row, frame) for entry in entries}
-            frame = annotated(Step(frame, results, track.labels))
-        yield Step(dataclasses.replace(frame, image=crop.of(frame)) if crop else frame, {})
-
-
-def blur_box(image: Image, box: Box) -> None:
-    """In place. Unlike a Gaussian blur, this cannot be sharpened back."""
-    if (patch := image[pixel_span(box.scaled(BLUR_MARGIN, BLUR_MARGIN), image.shape)]).size:
-        cells = [min(BLUR_CELLS, math.ceil(side / BLUR_CELLS)) for side in patch.shape[1::-1]]
-        coarse = cv2.resize(patch, cells, interpolation=cv2.INTER_AREA)
-        patch[:] = cv2.resize(coarse, patch.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-
-
-def check_covered(track: SavedTrack, numbers: range) -> None:
-    """Refuse to blur if a target would show because it was not tracked."""
-    for label in track.labels:
-        known = np.zeros(numbers.stop, bool)
-        known[[row.frame for row in track.rows(label) if row.frame < numbers.stop]] = True
-        for stretch in [range(numbers.start), *track.absences(label)]:
-            known[stretch.start : stretch.stop] = True
-        if len(gaps := np.flatnonzero(~known)):
-            raise InputError(
-                f"{label!r} has no box in {len(gaps)} frames, from frame {gaps[0]}, and would not be blurred there; "
-                "track them, leave them out with --start and --end, or pass --allow-gaps"
-            )
-
-
-def following_crop(track: SavedTrack, footage: Footage, size: tuple[int, int] | None = None) -> Crop:
-    """A window of one size that glides after the target, and across the stretches in which it is lost."""
-    if len(track.labels) > 1:
-        raise InputError(f"a crop follows one target; choose with --target from {', '.join(map(repr, track.labels))}")
-    seen = np.fromiter(((row.frame, *row.box.centre, *row.box[2:]) for row in track.rows() if row.visible), (float, 5))
-    if not len(seen):
-        raise InputError(f"{track.labels[0]!r} is never visible, so there is nothing to follow")
-    whole = np.array([footage.width, footage.height])
-    if size is not None and (whole < size).any():
-        raise InputError(f"a crop of {size[0]}x{size[1]} does not fit in the video's {whole[0]}x{whole[1]}")
-    # Sides are even, since more players can show such a video.
-    sides = np.array(size or np.minimum(2 * np.ceil(CROP_MARGIN * seen[:, 3:].max(0).clip(8) / 2), whole), int)
-    path = np.column_stack([np.interp(np.arange(footage.length), seen[:, 0], column) for column in seen[:, 1:].T])
-    centres, slack = np.ascontiguousarray(path[:, :2]), np.maximum(sides - path[:, 2:], 0) / 2
-    spread = STEADYING * float(footage.playback.rate)
-    kernel = 1, 2 * min(math.ceil(3 * spread), footage.length) + 1
-    steady = cv2.GaussianBlur(centres, kernel, 1, sigmaY=spread, borderType=cv2.BORDER_REPLICATE)
-    corners = steady.clip(centres - slack, centres + slack) - sides / 2
-    return Crop(int(sides[0]), int(sides[1]), corners.round().clip(0, whole - sides).astype(int))
+        while number < frame:
+            number, group = next(groups)
+        yield {row.target: row for row in group} if number == frame else {}

@@ -41,5 +41,5 @@ def _drawn(tile: Tile) -> Image:
     if tile.box is not None:
         mask = None if tile.mask is None else cv2.resize(tile.mask.astype(np.uint8), (SIDE, SIDE)) > 0
         draw_region(image, Result(tile.box.placed_in(Box(0, 0, SIDE, SIDE)), 1.0, True, mask), colour)
-    draw_caption(image, tile.label, 0, 0, colour)
+    draw_caption(image, "", 0, 0, colour, label=tile.label)
     return np.pad(image, ((0, GAP), (0, GAP), (0, 0)), constant_values=255)
