@@ -25,11 +25,11 @@ RECORDED_SETTINGS = {"random_shifts": False, "dropout_samples": 0, "random_candi
 VARIANTS = pytest.mark.parametrize(("variant", "file"), [("integer", "track_intdiv.csv"), ("current", "track.csv")])
 
 
-def loaded(shared, tmp_path_factory, name):
+def loaded(tmp_path_factory, name):
     entry = find_entry(name)
     model, checkpoint = (
         entry.build_model(),
-        reference.write_checkpoint(shared / "reference" / name, tmp_path_factory.mktemp(name)),
+        reference.write_checkpoint(reference.RECORDED / name, tmp_path_factory.mktemp(name)),
     )
     load_weights(model, checkpoint, entry.key_map)
     checkpoint.unlink()
@@ -37,13 +37,13 @@ def loaded(shared, tmp_path_factory, name):
 
 
 @pytest.fixture(scope="module")
-def atom(shared, tmp_path_factory):
-    return loaded(shared, tmp_path_factory, "atom")
+def atom(tmp_path_factory):
+    return loaded(tmp_path_factory, "atom")
 
 
 @pytest.fixture(scope="module")
-def dimp(shared, tmp_path_factory):
-    return loaded(shared, tmp_path_factory, "dimp-50")
+def dimp(tmp_path_factory):
+    return loaded(tmp_path_factory, "dimp-50")
 
 
 def recorded_start(dtype=np.float32):
@@ -77,7 +77,7 @@ def shared_arrays(model, dtype):
 
 
 @pytest.mark.parametrize("precision", reference.TOLERANCES)
-def test_atom_forward(shared, atom, precision):
+def test_atom_forward(atom, precision):
     arrays, features = shared_arrays(atom, getattr(torch, precision))
     samples, search = features[:2].numpy(), features[2:].numpy()
     labels = gaussian_labels(np.array([[9, 9], [7.25, 10.5]], precision), np.full(2, 0.875, precision), 18)
@@ -88,7 +88,7 @@ def test_atom_forward(shared, atom, precision):
     (joint,), (final,) = (correlate(search @ projection, each, 18) for each in (taps, updated))
     assert final.dtype == precision
     arrays |= {"scores_joint": joint, "scores_updated": final, "scores_upsampled": upsampled(final)[::11, ::19]}
-    errors = reference.forward_errors(shared / "reference" / "atom", arrays)
+    errors = reference.forward_errors(reference.RECORDED / "atom", arrays)
     print({name: f"{error:.1e}" for name, error in errors.items()})
     for name, error in errors.items():
         ill_conditioned = precision == "float32" and name.startswith("scores_")
@@ -96,7 +96,7 @@ def test_atom_forward(shared, atom, precision):
 
 
 @pytest.mark.parametrize("precision", reference.TOLERANCES)
-def test_dimp_forward(shared, dimp, precision):
+def test_dimp_forward(dimp, precision):
     dtype = getattr(torch, precision)
     arrays, features = shared_arrays(dimp, dtype)
     arrays["clf_feat_search_x100"] = 100 * reference.sample_map(channels_first(features[2:]))
@@ -120,7 +120,7 @@ def test_dimp_forward(shared, dimp, precision):
     for name, each in {"init": first, "final": filters[4], "updated": updated}.items():
         arrays[f"scores_{name}"] = correlate(search.numpy(), each[0].flatten(1).numpy(), 19)[0]
     arrays |= {"filter_init_x100": 100 * first[0, ::19], "filter_final_x100": 100 * filters[4][0, ::19]}
-    errors = reference.forward_errors(shared / "reference" / "dimp-50", arrays | {"losses": torch.cat(losses)})
+    errors = reference.forward_errors(reference.RECORDED / "dimp-50", arrays | {"losses": torch.cat(losses)})
     print(f"{max(errors.values()):.1e}")
     assert max(errors.values()) < reference.TOLERANCES[precision], errors
 
@@ -129,8 +129,8 @@ def method(kind, model, variant):
     return kind(dataclasses.replace(model.config, patch_variant=variant, **RECORDED_SETTINGS), TorchNetwork(model))
 
 
-def recorded_rows(shared, name, file):
-    rows = reference.read_table(shared / "reference" / name / file)
+def recorded_rows(name, file):
+    rows = reference.read_table(reference.RECORDED / name / file)
     return [{key: value if key == "flag" else float(value) for key, value in row.items()} for row in rows]
 
 
@@ -145,13 +145,13 @@ def assert_near(box, row, pixels):
 
 
 @VARIANTS
-def test_dimp_track(shared, dimp, variant, file, monkeypatch):
+def test_dimp_track(dimp, variant, file, monkeypatch):
     peaks, find_peak = [], filter_method.find_peak
     monkeypatch.setattr(filter_method, "find_peak", lambda *arguments: peaks.append(find_peak(*arguments)) or peaks[-1])
-    (first, *frames), box = reference.read_clip(shared)
+    (first, *frames), box = reference.read_clip()
     tracker = method(Dimp, dimp, variant)
     state = tracker.start(first, Box(*box))
-    for frame, row in zip(frames, recorded_rows(shared, "dimp-50", file), strict=True):
+    for frame, row in zip(frames, recorded_rows("dimp-50", file), strict=True):
         result = tracker.step(state, frame)
         assert_near(result.box, row, 0.01)
         assert result.score == pytest.approx(row["score"], abs=5e-3)
@@ -159,9 +159,9 @@ def test_dimp_track(shared, dimp, variant, file, monkeypatch):
 
 
 @VARIANTS
-def test_atom_track(shared, atom, variant, file):
-    (first, *frames), box = reference.read_clip(shared)
-    tracker, rows = method(AtomFromRecordedStart, atom, variant), recorded_rows(shared, "atom", file)
+def test_atom_track(atom, variant, file):
+    (first, *frames), box = reference.read_clip()
+    tracker, rows = method(AtomFromRecordedStart, atom, variant), recorded_rows("atom", file)
     state = tracker.start(first, Box(*box))
     for frame, row in zip(frames, rows, strict=True):
         result = tracker.step(state, frame)
@@ -179,9 +179,9 @@ def test_atom_track(shared, atom, variant, file):
         assert_near(tracker.refined(state, coarse, view, levels, frame.shape), row, 0.01)
 
 
-def test_dimp_18_takes_its_authors_keys(shared, tmp_path):
+def test_dimp_18_takes_its_authors_keys(tmp_path):
     entry = find_entry("dimp-18")
     model = entry.build_model()
-    torch.save({"net": reference.blank_state(shared / "reference" / "dimp-18")}, tmp_path / "dimp18.pth")
+    torch.save({"net": reference.blank_state(reference.RECORDED / "dimp-18")}, tmp_path / "dimp18.pth")
     load_weights(model, tmp_path / "dimp18.pth", entry.key_map)
     assert not any(parameter.any() for parameter in model.parameters())

@@ -28,17 +28,17 @@ def create_exact(name, weights):
         return keepsight.create(name, weights=weights, runtime="torch", precision="float32")
 
 
-def blank_checkpoint(shared, name, tmp_path, **changes):
+def blank_checkpoint(name, tmp_path, **changes):
     """A file with that model's keys. A change of None removes a key."""
-    state = reference.blank_state(shared / "reference" / name) | changes
+    state = reference.blank_state(reference.RECORDED / name) | changes
     torch.save({"net": {key: value for key, value in state.items() if value is not None}}, tmp_path / "blank.pth.tar")
     return tmp_path / "blank.pth.tar"
 
 
 @pytest.fixture(scope="module", params=FORWARD)
-def filled(request, shared, tmp_path_factory):
+def filled(request, tmp_path_factory):
     """A model's folder, and its tracking method with the filled checkpoint."""
-    folder = shared / "reference" / request.param
+    folder = reference.RECORDED / request.param
     path = reference.write_checkpoint(folder, tmp_path_factory.mktemp("filled"))
     method = create_exact(request.param, path).method
     path.unlink()
@@ -58,9 +58,9 @@ def test_the_network_matches_the_authors(filled, precision):
     assert {name: error for name, error in errors.items() if not error <= reference.TOLERANCES[precision]} == {}
 
 
-def test_the_track_matches_the_authors(filled, shared):
+def test_the_track_matches_the_authors(filled):
     folder, method = filled
-    (first, *frames), box = reference.read_clip(shared)
+    (first, *frames), box = reference.read_clip()
     for file, settings in RUNS.get(folder.name, {"track.csv": {}}).items():
         tracker = Tracker(type(method)(dataclasses.replace(method.config, **settings), method.network))
         tracker.init(first, box)
@@ -76,8 +76,8 @@ def test_the_track_matches_the_authors(filled, shared):
 
 
 @pytest.mark.parametrize("name", ["ostrack-384", "stark-st101"])
-def test_a_manifest_fills_every_parameter(shared, tmp_path, name):
-    model = create_exact(name, blank_checkpoint(shared, name, tmp_path)).method.network.model
+def test_a_manifest_fills_every_parameter(tmp_path, name):
+    model = create_exact(name, blank_checkpoint(name, tmp_path)).method.network.model
     assert not any(tensor.any() for tensor in model.state_dict().values())
 
 
@@ -92,11 +92,11 @@ def test_a_manifest_fills_every_parameter(shared, tmp_path, name):
         ("transt-n4", "transt-n4", {"input_proj.bias": None}, r"transt-n4, but .*1 missing \(input_proj.bias\)"),
     ],
 )
-def test_a_wrong_file_is_refused_with_its_likely_tracker(shared, tmp_path, name, file_of, changes, message):
+def test_a_wrong_file_is_refused_with_its_likely_tracker(tmp_path, name, file_of, changes, message):
     with pytest.raises(InputError, match=message):
-        create_exact(name, blank_checkpoint(shared, file_of, tmp_path, **changes))
+        create_exact(name, blank_checkpoint(file_of, tmp_path, **changes))
 
 
-def test_transt_ignores_keys_beyond_the_manifest_as_its_authors_do(shared, tmp_path):
-    path = blank_checkpoint(shared, "transt-n4", tmp_path, **{"backbone.0.body.fc.bias": torch.ones(1000)})
+def test_transt_ignores_keys_beyond_the_manifest_as_its_authors_do(tmp_path):
+    path = blank_checkpoint("transt-n4", tmp_path, **{"backbone.0.body.fc.bias": torch.ones(1000)})
     assert not create_exact("transt-n4", path).method.network.model.reduce.weight.any()

@@ -1,16 +1,18 @@
-"""The recipe, inputs and error measure of the recorded runs of the authors' code (shared/reference/README.md).
+"""The recipe, inputs and error measure of the recorded runs of the authors' code (tests/reference/recorded).
 
-`folder` is always one model's folder, such as shared / "reference" / "ostrack-256".
+`folder` is always one model's folder, such as RECORDED / "ostrack-256".
 """
 
 import csv
 import math
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
+RECORDED = Path(__file__).parents[1] / "reference" / "recorded"
 TOLERANCES = {"float32": 1e-4, "float64": 1e-6}
 
 
@@ -108,8 +110,8 @@ def forward_errors(folder, arrays):
         return {name: error(arrays[name], recorded[name]) for name in recorded}
 
 
-def read_clip(shared):
+def read_clip():
     """The eight RGB frames and the first box."""
-    folder = shared / "reference" / "clip"
+    folder = RECORDED / "clip"
     frames = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted(folder.glob("*.png"))]
     return frames, tuple(map(float, (folder / "init.txt").read_text().split(",")))

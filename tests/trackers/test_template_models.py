@@ -3,15 +3,13 @@
 import dataclasses
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from torch.overrides import TorchFunctionMode
 
 import keepsight
 from keepsight.errors import InputError
-from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.decoding import decode_corners
 from keepsight.methods.registry import TRACKERS
 from keepsight.methods.templates.config import TemplateConfig
@@ -20,7 +18,7 @@ from keepsight.nn.layers.low_rank import LowRankLinear
 from keepsight.nn.layers.tokens import as_map, weighted_by_match
 from keepsight.weights.checkpoints import load_weights
 from tests.support.taps import tapped
-from tests.support.tiny_transformers import TINY, tiny_model
+from tests.support.tiny_transformers import tiny_model
 
 NAMES = [name for name, entry in TRACKERS.items() if isinstance(entry.config, TemplateConfig)]
 SWITCHES = ("dpe", "sfe", "cff", "mdae", "decoder_sda", "decoder_cda")
@@ -190,19 +188,19 @@ def test_an_unusable_setting_is_refused_by_name(name, setting, value):
         dataclasses.replace(TRACKERS[name].config, **{setting: value})
 
 
-def test_the_new_method_in_the_docs_tracks(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text(encoding="utf-8")
-    model_code, entry_code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    (tmp_path / "corner_vit.py").write_text(model_code)
-    monkeypatch.syspath_prepend(tmp_path)
-    names = {}
-    exec(entry_code.replace("keepsight.models.corner_vit", "corner_vit"), names)
-    entry = names["CORNER_VIT"]
-    monkeypatch.setitem(TRACKERS, entry.name, entry)
-    settings = {key: value for key, value in TINY["ostrack-256"].items() if hasattr(entry.config, key)}
-    save_file(entry.build_model(dataclasses.replace(entry.config, **settings)).state_dict(), tmp_path / "weights")
+@pytest.mark.parametrize("name", NAMES)
+def test_no_tensor_is_made_on_another_device_than_the_models(name):
+    """A copy from the CPU in every frame is slow, and cannot be captured in a CUDA graph."""
 
-    tracker, clip = keepsight.create(entry.name, weights=tmp_path / "weights", **settings), SyntheticClip(2, 160, 120)
-    first, second = clip
-    tracker.init(first, clip.box(0))
-    assert tracker.update(second).box.area >= 100
+    class Devices(TorchFunctionMode):
+        def __torch_function__(self, function, _types, arguments=(), keywords=None):
+            result = function(*arguments, **keywords or {})
+            assert not torch.is_tensor(result) or result.is_meta, function
+            return result
+
+    model = tiny_model(name)
+    graphs = {graph: [each.to("meta") for each in call.inputs.values()] for graph, call in model.graphs().items()}
+    model.to("meta")
+    with Devices():
+        for graph, inputs in graphs.items():
+            getattr(model, graph)(*inputs)

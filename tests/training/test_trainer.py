@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+import pickle
 import re
 import socket
 import subprocess
@@ -11,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from torch.utils.data import default_collate
+from torch.utils.data import DataLoader, default_collate
 
 import keepsight
 from keepsight.geometry.boxes import Box, iou
@@ -25,6 +27,7 @@ from keepsight.training import trainer
 from keepsight.training.data.scenes import Scene, Staging
 from keepsight.training.data.sources import read_subjects
 from keepsight.training.recipe import load_recipe
+from keepsight.training.task import find_task
 from tests.support import tiny_transformers
 from tests.support.tiny_keepsight import TINY
 
@@ -183,3 +186,20 @@ def test_trained_weights_run_alike_on_both_runtimes(cli, data, tmp_path):
         boxes[runtime] = tracker.update(clip.image(1)).box
     assert boxes["openvino"] == pytest.approx(boxes["torch"], abs=0.01)
     assert boxes["torch"] != clip.box(0)
+
+
+@pytest.mark.parametrize("start", sorted({"spawn", "forkserver"} & set(multiprocessing.get_all_start_methods())))
+def test_a_worker_that_was_not_forked_draws_the_same_samples(data, start):
+    recipe = load_recipe(str(data / "tiny.toml"), SIZES)
+    samples = trainer.SeededSamples(find_task(recipe.task)(recipe.settings, trainer._library(recipe, data)).draw, 0)
+    (here,) = DataLoader(samples, 6, sampler=range(6))  # first, so that the video has been opened
+    (there,) = DataLoader(samples, 6, sampler=range(6), num_workers=1, multiprocessing_context=start)
+    torch.testing.assert_close(there, here, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["keepsight-s", "ostrack-256", "transt-s", "atom", "atom-s", "dimp-18", "segmenter"])
+def test_every_task_can_be_sent_to_a_worker(library, name):
+    recipe = load_recipe(name, ["settings.model.frozen_backbone="] if name in ("atom-s", "transt-s") else [])
+    task = find_task(recipe.task)(recipe.settings, library)
+    original, copy = (each.preview(np.random.default_rng(0)) for each in (task, pickle.loads(pickle.dumps(task))))
+    assert np.array_equal(copy[-1].image, original[-1].image)

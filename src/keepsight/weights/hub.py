@@ -8,6 +8,38 @@ from torch import Tensor
 
 from keepsight.errors import InputError
 from keepsight.weights.checkpoints import read_tensors
+from keepsight.weights.digests import weights_digest
+
+# For the models that our trackers and recipes name: the commit to fetch, and the SHA-256 of each file that is read.
+PINNED = {
+    "facebook/dinov2-small": (
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        {"model.safetensors": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
+    ),
+    "facebook/sam2.1-hiera-tiny": (
+        "de431c4043854a71d8101e17995dfe596bf101a5",
+        {
+            "config.json": "860aff9751b139d83a4ad7df1e5535416fded533e0ead02625edbefcb9953cce",
+            "model.safetensors": "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+        },
+    ),
+    "facebook/vit-mae-base": (
+        "25b184bea5538bf5c4c852c79d221195fdd2778d",
+        {"model.safetensors": "479dcef4bd5df06259399027b789f21e9d9a1b79f37155a64176d55bc26fdae8"},
+    ),
+    "timm/mobilenetv3_large_100.ra_in1k": (
+        "96f46a1c52932f27492dff66c72378eb99b443a7",
+        {"model.safetensors": "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"},
+    ),
+    "timm/resnet18.tv_in1k": (
+        "bbd144b3e5565108aad885f145491d11bc6ce807",
+        {"model.safetensors": "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81"},
+    ),
+    "timm/resnet50.tv_in1k": (
+        "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+        {"model.safetensors": "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888"},
+    ),
+}
 
 
 def download_tensors(name: str) -> dict[str, Tensor]:
@@ -19,13 +51,21 @@ def download_tensors(name: str) -> dict[str, Tensor]:
 
 
 def download_file(model: str, file: str) -> Path:
-    """One file of a hub model. The network is used only if the file is not in the cache."""
+    """One file of a hub model, checked if it is pinned. The network is used only if it is not in the cache."""
+    revision, hashes = PINNED.get(model, (None, {}))
+    path = _fetch(model, file, revision)
+    if file in hashes and weights_digest(path) != hashes[file]:
+        raise InputError(f"{path.resolve()} is not the expected {file} of {model}; delete it to download it again")
+    return path
+
+
+def _fetch(model: str, file: str, revision: str | None) -> Path:
     telemetry_was_off, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         try:
-            return Path(hf_hub_download(model, file, local_files_only=True))
+            return Path(hf_hub_download(model, file, revision=revision, local_files_only=True))
         except LocalEntryNotFoundError:
-            return Path(hf_hub_download(model, file))
+            return Path(hf_hub_download(model, file, revision=revision))
     except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
         raise InputError(f"cannot get {file} of the model {model}: {str(error).splitlines()[0]}") from error
     finally:
