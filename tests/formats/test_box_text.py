@@ -43,7 +43,8 @@ def test_corners_only_when_asked():
 
 
 @pytest.mark.parametrize(
-    "text", ["5,0,10,5,5,10,0,5", "[(5, 0), (10, 5), (5, 10), (0, 5)]", "(5,0) (10,5) (5,10) (0,5)"]
+    "text",
+    ["5,0,10,5,5,10,0,5", "[(5, 0), (10, 5), (5, 10), (0, 5)]", "(5,0) (10,5) (5,10) (0,5)", "5 0;10 5;5 10;0 5"],
 )
 def test_eight_numbers_are_a_polygon(text):
     assert parse_region(text).tolist() == [5, 0, 10, 5, 5, 10, 0, 5]
@@ -60,7 +61,8 @@ def test_eight_numbers_are_a_polygon(text):
         ("1,(2),3,4", "minus sign"),
         ("10,5;20,5;30,5;40,5", "decimal commas"),
         ('"10,5","20,5","30,5","40,5"', "decimal commas"),
-        ("10,5;20;30;40", "decimals take a point"),
+        ("10,5 20 30 40", "decimals take a point"),
+        ("1,234;20;30;40", "decimal comma or thousands"),
     ],
 )
 def test_what_is_not_a_box_is_refused_with_the_cause(text, cause):
@@ -82,10 +84,25 @@ def test_what_is_not_a_box_is_refused_with_the_cause(text, cause):
         'id,"Y (px)","X (px)",Height,Width,note\n1,20.5,10,40,30,"a, b"\n2,2,-1,4,3,\n',
         ",x,y,w,h\n0,10,20.5,30,40\n1,-1,2,3,4\n",
         "x,y,w,h,,\n10,20.5,30,40,,\n-1,2,3,4,,\n",
+        "label;x;y;w;h\ndisc;10,0;20,5;30,0;40,0\na, b;-1;2;3;4\n",
+        "x;y;w;h\n10,0;20,5;30,0;40,0\n-1,0;2,0;3,0;4,0\n",
+        "sep=;\r\n10,0;20,5;30,0;40,0\r\n-1,0;2,0;3,0;4,0\r\n",
+        "sep=|\nx|y|w|h\n10|20.5|30|40\n-1|2|3|4\n",
+        "10,000\t20,500\t30,000\t40,000\n-1\t2\t3\t4,00\n",
+        'x,y,w,h\n10,"20,5",30,40\n-1,2,3,4\n',
     ],
 )
 def test_files_as_people_save_them(saved, text):
     assert read_regions(saved(text)).tolist() == BOXES
+
+
+@pytest.mark.parametrize("row", ["1.234;20,5;30;40", "1.234,0;20,5;30;40", '"1,234",20.5,30,40', "1 234;20,5;30;40"])
+def test_thousands_are_told_from_decimals_by_the_other_numbers(saved, row):
+    assert read_regions(saved(f"x;y;w;h\n{row}\n")).tolist() == [[1234, 20.5, 30, 40]]
+
+
+def test_corners_in_pairs_are_not_taken_for_thousands():
+    assert parse_box("100 200;300 200;300 400;100 400") == (100, 200, 200, 200)
 
 
 def test_rows_without_a_target_are_absent(saved):
@@ -106,7 +123,7 @@ def test_boxes_among_polygons_become_polygons(saved):
         ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1"),
         ("1,2,3,4\nx,y,w,h\n", "line 2"),
         ("x1,y1,x2,y2\n1,2,3,4\n", "line 1: .*--box-format xyxy"),
-        ("cx,cy,w,h\n1,2,3,4\n", "line 1: .*centres"),
+        ("cx,cy,w,h\n1,2,3,4\n", "line 1: .*--box-format cxcywh"),
         ("label,x,y,w,h\ncar,1,2,3\n", "line 2: .*header has 5"),
         ("x,y,w,h\n", "no box"),
         ("", "no box"),

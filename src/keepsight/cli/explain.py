@@ -8,7 +8,7 @@ import cv2
 
 from keepsight.arrays import Image
 from keepsight.cli.options import overwrite_option, settings_option, tracker_option, weights_option
-from keepsight.cli.sources import POSITION
+from keepsight.cli.sources import POSITION, box_format_option
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.box_text import BoxFormat, parse_region
@@ -27,7 +27,7 @@ MAX_SHEETS = 500
 @click.command()
 @click.argument("source")
 @click.option("--box", required=True, metavar="X,Y,W,H", help="The target; 8 numbers are a polygon.")
-@click.option("--box-format", type=click.Choice(["xywh", "xyxy"]), default="xywh", help="xyxy gives two corners.")
+@box_format_option
 @click.option("--start", type=POSITION, default=0, help="The frame that the box is in: a number from 0, or a time.")
 @click.option("--end", type=POSITION, help=f"The last frame to track. Default: {DEFAULT_LENGTH} after the start.")
 @click.option("--every", type=click.IntRange(1), default=10, show_default=True, help="Frames between pictures.")

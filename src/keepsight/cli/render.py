@@ -10,10 +10,12 @@ from typing import Any
 import click
 
 from keepsight.cli.options import overwrite_option
-from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, saved_track_options, track_inputs
+from keepsight.cli.sources import PATH, POSITION, fps_option, open_footage, saved_track_options, track_inputs
 from keepsight.cli.video_options import video_options
 from keepsight.errors import InputError
 from keepsight.media.footage import Footage
+from keepsight.media.moments import Position
+from keepsight.media.sources import frame_number
 from keepsight.progress import progress
 from keepsight.tracks.blurring import Stretch, whole_blurs
 from keepsight.tracks.recording import Outputs
@@ -66,8 +68,8 @@ def _parse_stretches(_context: click.Context, _parameter: click.Parameter, texts
 )
 @click.option("--allow-gaps", is_flag=True, help="Blur even though some frames have no box, and leave those sharp.")
 @click.option("--draw", is_flag=True, help="Draw the track also with --crop or --blur.")
-@click.option("--start", type=FRAME, default=0, help="The first frame, counted from 0.")
-@click.option("--end", type=FRAME, help="The last frame.")
+@click.option("--start", type=POSITION, default=0, help="The first frame: a number from 0, or a time.")
+@click.option("--end", type=POSITION, help="The last frame.")
 @video_options
 @saved_track_options
 @fps_option
@@ -77,8 +79,8 @@ def render_track(
     track: Path,
     output: Path,
     draw: bool,
-    start: int,
-    end: int | None,
+    start: Position,
+    end: Position | None,
     labels: tuple[str, ...],
     masks: Path | None,
     fps: float | None,
@@ -94,6 +96,7 @@ def render_track(
         raise InputError("--absent goes with --blur")
     Outputs(video=output).check(track_inputs(track, source, masks), targets=0, overwrite=overwrite)
     with open_footage(source, fps) as footage, open_track(track, footage, masks, labels) as saved:
+        start, end = frame_number(source, start, fps), None if end is None else frame_number(source, end, fps)
         frames, began = _chosen_frames(footage, start, end), time.perf_counter()
         for notice in _blur_notices(saved, frames, style) if style.blur else ():
             click.echo(notice, err=True)

@@ -9,6 +9,7 @@ import cv2
 
 from keepsight.cli.options import Command
 from keepsight.errors import InputError
+from keepsight.formats.box_text import BOX_FORMATS
 from keepsight.media.footage import Footage
 from keepsight.media.moments import Position, parse_position
 from keepsight.media.sources import source_paths
@@ -29,6 +30,13 @@ PATH = click.Path(path_type=Path, readable=False)
 FRAME = click.IntRange(0)
 POSITION = _PositionType()
 
+box_format_option = click.option(
+    "--box-format",
+    type=click.Choice(BOX_FORMATS),
+    default="xywh",
+    metavar="FORMAT",
+    help="xywh (default), xyxy for two corners or cxcywh for the centre. Add -normalised for fractions of the frame.",
+)
 fps_option = click.option(
     "--fps", type=float, help="The rate at which the frames were taken. Default: the file's own, or 30 for images."
 )

@@ -9,7 +9,7 @@ import click
 
 from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
 from keepsight.cli.running import load_tracker, record
-from keepsight.cli.sources import FRAME, PATH, fps_option, open_footage, silence_opencv
+from keepsight.cli.sources import FRAME, PATH, box_format_option, fps_option, open_footage, silence_opencv
 from keepsight.cli.video_options import video_options
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
@@ -31,7 +31,7 @@ from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 @click.option("--start-mask", "start_masks", multiple=True, type=PATH, help="A target as a mask image. Repeatable.")
 @click.option("--box-file", "box_files", multiple=True, type=PATH, help="A text file with a target on each row.")
 @click.option("--box-rows", type=click.Choice(["targets", "frames"]), help="What the box file's rows are.")
-@click.option("--box-format", type=click.Choice(["xywh", "xyxy"]), default="xywh", help="xyxy gives two corners.")
+@box_format_option
 @click.option("--label", "labels", multiple=True, help="A name for each target, in order. Default: 1, 2, ...")
 @click.option("--start", type=FRAME, default=0, help="The frame that the boxes are in, counted from 0.")
 @click.option("--end", type=FRAME, help="The last frame to track.")

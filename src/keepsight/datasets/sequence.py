@@ -1,5 +1,6 @@
 """One annotated target in one video, and a collection of them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -35,6 +36,7 @@ class Sequence:
         attributes: the benchmark's names for what makes this sequence hard.
         stated_size: (width, height), where the annotations give it.
         withheld: this is a test set that gives only the first frame's truth.
+        has_namesake: another sequence's name differs only in case or punctuation, so results must bear this very one.
     """
 
     name: str
@@ -50,6 +52,7 @@ class Sequence:
     withheld: bool = False
     unknown: Array | None = None
     part_of: str | None = None
+    has_namesake: bool = False
 
     def __len__(self) -> int:
         return len(self.frames) if self.withheld else len(self.boxes)
@@ -98,6 +101,7 @@ class Dataset:
     Attributes:
         layout: such as "otb"; see `keepsight.datasets.layouts`.
         missing: sequences that the dataset's own list names, but that are not there.
+        left_out: sequences that are there, but were not chosen.
     """
 
     name: str
@@ -105,11 +109,20 @@ class Dataset:
     root: Path
     readers: Readers = field(repr=False)
     missing: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def sequences(self) -> list[Sequence]:
-        return [read() for read in self.readers.values()]
+        count = Counter(map(loose_name, [*self.readers, *self.left_out]))
+        sequences = (read() for read in self.readers.values())
+        return [replace(each, has_namesake=True) if count[loose_name(each.name)] > 1 else each for each in sequences]
 
     def only(self, names: Iterable[str]) -> Self:
         wanted = set(names)
-        return replace(self, readers={name: read for name, read in self.readers.items() if name in wanted})
+        readers = {name: read for name, read in self.readers.items() if name in wanted}
+        return replace(self, readers=readers, left_out=(*self.left_out, *sorted(self.readers.keys() - wanted)))
+
+
+def loose_name(name: str) -> str:
+    """The same for Runner-1 and runner_1. The marks are not dropped, since UAV123 has both car1_1 and car11."""
+    return name.casefold().replace("-", "_").replace(".", "_")

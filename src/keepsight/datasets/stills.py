@@ -57,7 +57,7 @@ def _coco(root: Path, annotations: Path) -> list[StillObject]:
             if isinstance(item["segmentation"], list) and item["area"] >= max(MIN_COCO_AREA, MIN_COCO_FILL * box.area):
                 mask = partial(_joined_polygons, item["segmentation"], (picture["height"], picture["width"]))
                 objects.append(StillObject(folder / picture["file_name"], box, mask, str(item["category_id"])))
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{annotations} is not a file of COCO instances: {error!r}") from error
     if skipped := len(content["annotations"]) - len(objects):
         logger.warning("%s: skipped %d objects that are tiny, mostly hidden or crowds", root, skipped)

@@ -96,7 +96,7 @@ def _read_json(path: Path) -> dict[str, Any]:
         return {}
     try:
         value = json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict) or value.get("version") != VERSION:
         raise InputError(f"{path}: damaged, or written by another version of keepsight; delete it to run again")

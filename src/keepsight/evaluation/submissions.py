@@ -8,8 +8,9 @@ import numpy as np
 
 from keepsight.datasets import Sequence
 from keepsight.errors import InputError
-from keepsight.evaluation.protocols.base import Files, check_length, find_result, repetitions
+from keepsight.evaluation.protocols.base import Files, check_length
 from keepsight.evaluation.protocols.one_pass import read_boxes
+from keepsight.evaluation.protocols.result_names import find_result, repetitions
 from keepsight.evaluation.selection import Selection
 from keepsight.formats.annotation_text import read_values
 from keepsight.formats.vot_rows import rows_text

@@ -5,16 +5,23 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from keepsight.arrays import Floats
 from keepsight.errors import InputError
+from keepsight.formats.notation import Notation, declared_separator
 from keepsight.formats.spreadsheet import from_cell
 from keepsight.geometry.boxes import Box
+from keepsight.geometry.starts import Normalised
 
-BoxFormat = Literal["xywh", "xyxy"]
+BoxFormat = Literal["xywh", "xyxy", "cxcywh", "xywh-normalised", "xyxy-normalised", "cxcywh-normalised"]
+BOX_FORMATS = get_args(BoxFormat)
+
+MAX_TEXT_BYTES = 64 * 10**6
+MAX_ROWS = 1_000_000
+MAX_LINE_LENGTH = 100_000  # characters
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _BRACKETS = str.maketrans("()[]{}", "      ")
@@ -24,8 +31,8 @@ _POLYGON_COLUMNS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 _BOX_COLUMNS = {
     "xywh": ["x|left|xmin|x1|x0", "y|top|ymin|y1|y0", "w|width", "h|height"],
     "xyxy": ["left|xmin|x1|xtl", "top|ymin|y1|ytl", "right|xmax|x2|xbr", "bottom|ymax|y2|ybr"],
+    "cxcywh": ["cx|xc|xcent(er|re)|cent(er|re)x", "cy|yc|ycent(er|re)|cent(er|re)y", "w|width", "h|height"],
 }
-_CENTRE_COLUMN = "cx|xc|xcent(er|re)|cent(er|re)x"
 _LABEL_COLUMN = "target|label|name"
 _FRAME_COLUMN = "(key)?frame(no|nr|num|number|index|idx|id)?"
 _FRAME_NUMBER = re.compile(r"\+?(\d{1,12})(\.0*)?")
@@ -51,14 +58,22 @@ class _Columns(NamedTuple):
 
 def parse_region(text: str, box_format: BoxFormat = "xywh") -> Floats:
     """A box (4,) as x, y, w, h, or a polygon (8,), from numbers with any usual separators and brackets."""
-    if _COMMA_PAIRS.fullmatch(text.strip()):
+    return _parse_region(text, box_format, Notation.of(text))
+
+
+def _parse_region(text: str, box_format: BoxFormat, notation: Notation, width: int | None = None) -> Floats:
+    """`width` is the number of columns, if the file has made that known."""
+    if _COMMA_PAIRS.fullmatch(text.strip()) and width is None:
         raise InputError(
             f"{_quoted(text)} may be a box with decimal commas or a polygon; "
             "write decimals with a point, and put only commas between a polygon's numbers"
         )
     if lone := re.search(r"\([\d.]+\)", text):
         raise InputError(f"{_quoted(text)} has {lone[0]}; write a negative number with a minus sign")
-    return _region(_loose_cells(text), box_format, text)
+    cells, fenced = _loose_cells(text), _fenced_numbers(text, notation)
+    # Where both readings give a region and the file does not say, "10 200;30 400;..." is a polygon.
+    counts = (width,) if width else (len(cells),) if len(cells) in (4, 8) else (4, 8)
+    return _region(fenced if len(fenced) in counts else cells, box_format, text)
 
 
 def parse_box(text: str, box_format: BoxFormat = "xywh") -> Box:
@@ -85,10 +100,17 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, n
     """
     rows: list[Row] = []
     columns, headed = None, False
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    lines = read_text(path).split("\n")
+    if separator := declared_separator(lines[0]):
+        lines = ["", *(line if separator in ",;\t" else line.replace(separator, "\t") for line in lines[1:])]
+    notation = Notation.of("\n".join(lines[:1000]))
+    width = 4 if _has_four_columns(lines[:1000], separator, numbered) else None
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
+            if len(line) > MAX_LINE_LENGTH:
+                raise InputError(f"it has {len(line):,} characters; the limit is {MAX_LINE_LENGTH:,}")
             if re.match(r"\s*#+(\s|$)", line):
                 # NumPy writes its header as a comment.
                 named = None if rows else _find_columns(line.lstrip("# "), box_format)
@@ -96,13 +118,13 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, n
             elif not line.strip(' \t,;"'):
                 rows += [Row(number, np.full(4, np.nan), empty=True)] if rows else []
             elif columns is not None:
-                rows.append(_named_row(number, line, columns, box_format))
+                rows.append(_named_row(number, line, columns, box_format, notation))
             elif not rows and _is_heading(line):
                 columns, headed = _find_columns(line, box_format), True
             elif numbered:
-                rows.append(_numbered_row(number, line, box_format))
+                rows.append(_numbered_row(number, line, box_format, notation, width))
             else:
-                rows.append(Row(number, parse_region(line, box_format)))
+                rows.append(Row(number, _parse_region(line, box_format, notation, width)))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
     if not rows:
@@ -137,11 +159,36 @@ def frame_number(cell: str) -> int:
 
 def read_text(path: str | os.PathLike[str]) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_BYTES + 1)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"{path}: is over the limit of {MAX_TEXT_BYTES // 10**6} MB for such a file")
+    if text.count("\n") > MAX_ROWS + 1:
+        raise InputError(f"{path}: is over the limit of {MAX_ROWS:,} rows")
+    return text
+
+
+def _fenced_numbers(text: str, notation: Notation) -> list[str]:
+    """The numbers between semicolons, tabs or quotes, where a comma may be part of one; none if anything else is."""
+    cells = [notation.plain(cell) for cell in _fenced_cells(text)]
+    return cells if all(map(_NUMBER.fullmatch, cells)) else []
+
+
+def _fenced_cells(text: str) -> list[str]:
+    if not re.search(r'[;\t"]', text) or re.search(r"[)\]]\W*[(\[]", text):  # brackets around each corner
+        return []
+    cells = _table_cells(text.translate(_BRACKETS).strip().rstrip(",; \t"))
+    return cells if len(cells) != len(_loose_cells(text)) or "," not in text else []
+
+
+def _has_four_columns(lines: list[str], separator: str | None, numbered: bool) -> bool:
+    """Whether the file shows that 1,5;2,5;3,5;4,5 is a box: it names its separator, or has a row like 1,5;2;3;4."""
+    rows = [cells[numbered:] for line in lines if "," in line and len(cells := _fenced_cells(line)) == 4 + numbered]
+    return bool(rows) and (separator is not None or any(any("," not in cell for cell in cells) for cells in rows))
 
 
 def _loose_cells(text: str) -> list[str]:
@@ -179,38 +226,48 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
         found = [column for column in map(place, patterns) if column is not None]
         return found if len(found) == len(patterns) else []
 
-    if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[box_format]):
+    layout, plain = box_format.removesuffix("-normalised"), ["x", "y", "w|width", "h|height"]
+    if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[layout]) or (layout == "cxcywh" and places(plain)):
         return _Columns(len(names), region, place(_LABEL_COLUMN), place(_FRAME_COLUMN), tuple(names))
     for other, patterns in _BOX_COLUMNS.items():
         if places(patterns):
-            raise InputError(f"the header {_quoted(line)} calls for --box-format {other}")
-    if place(_CENTRE_COLUMN) is not None:
-        raise InputError(f"the header {_quoted(line)} names centres, but a box starts at its top left corner")
+            raise InputError(f"the header {_quoted(line)} calls for --box-format {box_format.replace(layout, other)}")
+    if place(_BOX_COLUMNS["cxcywh"][0]) is not None:
+        raise InputError(f"the header {_quoted(line)} names centres, but no width and height to go with them")
     return None
 
 
-def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat) -> Row:
+def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat, notation: Notation) -> Row:
     if columns.region == list(range(columns.width)):
-        return Row(number, parse_region(line, box_format))
+        return Row(number, _parse_region(line, box_format, notation, columns.width))
     cells = _table_cells(line, columns.width)
     if len(cells) < columns.width or any(cells[columns.width :]):
         raise InputError(f"{_quoted(line)} has {len(cells)} values, but the header has {columns.width}")
     label = None if columns.label is None else from_cell(cells[columns.label]) or None
+    cells = [cell if place == columns.label else _plain_if_clear(cell, notation) for place, cell in enumerate(cells)]
     # Ground truth may name its frames otherwise, such as by file.
     match = None if columns.frame is None else _FRAME_NUMBER.fullmatch(cells[columns.frame])
-    numbers = [cells[place] for place in columns.region]
+    numbers = [notation.plain(cells[place]) if "," in cells[place] else cells[place] for place in columns.region]
     region = _region(numbers if any(numbers) else ["nan"], box_format, line)
     return Row(
         number, region, label, int(match[1]) if match else None, cells=dict(zip(columns.names, cells, strict=False))
     )
 
 
-def _numbered_row(number: int, line: str, box_format: BoxFormat) -> Row:
-    frame, *numbers = _loose_cells(line)
+def _plain_if_clear(cell: str, notation: Notation) -> str:
+    try:
+        return notation.plain(cell)
+    except InputError:  # it matters only in a column that is used
+        return cell
+
+
+def _numbered_row(number: int, line: str, box_format: BoxFormat, notation: Notation, width: int | None) -> Row:
+    frame, *numbers = cells if len(cells := _fenced_cells(line)) in (5, 9) else _loose_cells(line)
     if len(numbers) not in (0, 4, 8):
         raise InputError(f"{_quoted(line)} is not frame,x,y,w,h; other columns need a header that names them")
-    region = parse_region(line.partition(frame)[2].lstrip('",; \t'), box_format) if numbers else np.full(4, np.nan)
-    return Row(number, region, frame=frame_number(frame))
+    rest = re.sub(r'^"?[,; \t]*', "", line.partition(frame)[2])
+    region = _parse_region(rest, box_format, notation, width) if numbers else np.full(4, np.nan)
+    return Row(number, region, frame=frame_number(notation.plain(frame)))
 
 
 def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
@@ -225,7 +282,14 @@ def _region(cells: list[str], box_format: BoxFormat, text: str) -> Floats:
         hint = ", and decimals take a point" if re.search(r"\d,\d", text) and re.search(r"\d[;\s]", text) else ""
         raise InputError(f"{_quoted(text)} has {len(cells)} numbers; {expected}{hint}")
     numbers = [float(cell) for cell in cells]
-    return np.array(Box.from_xyxy(*numbers) if box_format == "xyxy" and len(numbers) == 4 else numbers)
+    layout, _, unit = box_format.partition("-")
+    if unit and any(abs(number) > 2 for number in numbers):
+        raise InputError(f"{_quoted(text)} is not in fractions of the frame, as --box-format {box_format} says")
+    if len(numbers) == 4 and layout == "xyxy":
+        numbers = list(Box.from_xyxy(*numbers))
+    elif len(numbers) == 4 and layout == "cxcywh":
+        numbers[:2] = numbers[0] - numbers[2] / 2, numbers[1] - numbers[3] / 2
+    return np.array(numbers).view(Normalised) if unit else np.array(numbers)
 
 
 def has_area(region: Floats) -> bool:

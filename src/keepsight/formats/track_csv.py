@@ -3,9 +3,11 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO, Literal, get_args
 
@@ -13,6 +15,8 @@ import numpy as np
 
 from keepsight.arrays import Floats
 from keepsight.errors import InputError
+from keepsight.formats.box_text import MAX_LINE_LENGTH
+from keepsight.formats.notation import Notation, declared_separator
 from keepsight.formats.spreadsheet import from_cell, to_cell
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
@@ -22,6 +26,9 @@ COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
 CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
 LAST_COLUMNS = ("state", "frame_width", "frame_height")  # files of the first release lack them
 State = Literal["seen", "lost", "absent", "bridged"]
+MAX_FRAME = 20_000_000  # a week at 30 frames a second; exports have a row for each frame
+_NUMBER_COLUMNS = {*COLUMNS, *CORNER_COLUMNS, *LAST_COLUMNS} - {"target", "state"}
+_MOST_TITLE_ROWS = 20
 _FLAGS = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 
 
@@ -87,23 +94,45 @@ def read_track(path: str | os.PathLike[str]) -> Iterator[TrackRow]:
     with file:
         lines = csv.reader(file)
         try:
-            start = file.read(200)
+            notation = Notation.of(start := file.read(2**16))
             file.seek(0)
-            lines = csv.reader(
-                file, delimiter=max(",;\t", key=start.lstrip().partition("\n")[0].count), skipinitialspace=True
-            )
+            separator = _separator(start)
+            lines = csv.reader(_bounded_lines(file), delimiter=separator, skipinitialspace=True)
             rows = (cells for cells in lines if "".join(cells).strip())
-            header = [name.strip().lower() for name in next(rows, [])]
-            if not set(COLUMNS) <= set(header):
+            headers = (_names(cells) for cells in islice(rows, _MOST_TITLE_ROWS))
+            if (header := next((names for names in headers if set(COLUMNS) <= set(names)), None)) is None:
                 raise ValueError(f"a track's header has the columns {','.join(COLUMNS)}")
+            # Our own files have nothing to translate, and a million rows.
+            is_plain = separator == "," and '"' not in start
             for cells in rows:
-                if len(cells) != len(header):
+                if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
                     raise ValueError(f"the row has {len(cells)} values, but the header has {len(header)}")
-                yield _parse_row(dict(zip(header, cells, strict=True)))
+                named = dict(zip(header, cells, strict=False))
+                if not is_plain:
+                    named |= {name: notation.plain(named[name]) for name in _NUMBER_COLUMNS.intersection(named)}
+                yield _parse_row(named)
         except UnicodeDecodeError as error:
             raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
         except (ValueError, csv.Error) as error:
             raise InputError(f"{path}, line {max(lines.line_num, 1)}: {error}") from error
+
+
+def _separator(start: str) -> str:
+    lines = start.splitlines() or [""]
+    header = next((line for line in lines if "visible" in line.lower()), lines[0])
+    return declared_separator(lines[0]) or max(",;\t", key=header.count)
+
+
+def _names(cells: list[str]) -> list[str]:
+    names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in cells]
+    return names[: max((place + 1 for place, name in enumerate(names) if name), default=0)]
+
+
+def _bounded_lines(file: IO[str]) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise ValueError(f"the next line is over the limit of {MAX_LINE_LENGTH:,} characters")
+        yield line
 
 
 def _parse_row(cells: dict[str, str]) -> TrackRow:
@@ -118,7 +147,8 @@ def _parse_row(cells: dict[str, str]) -> TrackRow:
             raise ValueError(f"{column} is {cells[column]!r}, not a whole number from {least}")
         return int(value)
 
-    frame = whole("frame", 0)
+    if (frame := whole("frame", 0)) > MAX_FRAME:
+        raise ValueError(f"frame {frame:,} is over the limit of {MAX_FRAME:,}")
     if (visible := _FLAGS.get(cells["visible"].strip().lower())) is None:
         raise ValueError(f"visible is {cells['visible']!r}, not 1 or 0")
     rotated = all(cells.get(column) for column in CORNER_COLUMNS)

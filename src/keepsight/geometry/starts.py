@@ -16,6 +16,10 @@ from keepsight.geometry.polygons import as_polygon, minimum_area_box
 MAX_POLYGON_POINTS = 20_000
 
 
+class Normalised(np.ndarray):  # type: ignore[type-arg]
+    """A box (4,) or a polygon (8,) in fractions of the frame's width and height, until those are known."""
+
+
 class Start(NamedTuple):
     """The upright box around a target, and the polygon or the mask that it came from."""
 
@@ -26,6 +30,8 @@ class Start(NamedTuple):
 
 def checked_start(values: ArrayLike, *, width: int, height: int) -> Start:
     """What the user pointed out, if a target can start from it in a frame of that size."""
+    if isinstance(values, Normalised):
+        values = np.asarray(values) * np.tile((width, height), len(values) // 2)
     expected = (
         "a target is a box of four numbers (x, y, w, h), a polygon of eight numbers or of points (n, 2), "
         f"or a mask of the frame's shape {(height, width)}"
@@ -78,6 +84,8 @@ def _checked_box(box: Box, width: int, height: int) -> Box:
         problem = "has no area"
     elif box.x >= width or box.y >= height or box.x + box.w <= 0 or box.y + box.h <= 0:
         problem = "lies wholly outside the frame"
+    elif max(map(abs, box)) <= 1 and min(box.w, box.h) < 1:
+        problem = "is smaller than a pixel: if those are fractions of the frame, say so with --box-format"
     elif max(box.w, box.h) > 4 * max(width, height):
         problem = "is over four times as large as the frame"
     else:

@@ -16,6 +16,7 @@ from keepsight.geometry.boxes import Box, iou
 
 BoxRows = Literal["targets", "frames"]
 _MANY_TARGETS = 32
+MAX_TARGETS = 10_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ def read_targets(
             )
     if not rows:
         raise InputError(f"{path}: has no box for frame {start}; frames count from 0")
+    if len(rows) > MAX_TARGETS:
+        raise InputError(f"{path}: has {len(rows):,} targets; the limit is {MAX_TARGETS:,}")
     return [Target(row.region, row.label, f"{path}, line {row.line}") for row in rows]
 
 

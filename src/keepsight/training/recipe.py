@@ -85,7 +85,7 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any
         raise InputError(f"{path} extends itself")
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: a recipe must be saved as UTF-8") from error

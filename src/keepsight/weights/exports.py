@@ -56,7 +56,7 @@ class Manifest:
             kind, version = fields.pop("format"), fields.pop("version")
             if (kind, version) == (FORMAT, VERSION):
                 return cls(**fields)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{path} is not the manifest of a keepsight export: {error}") from error
         raise InputError(f"{path} is {kind} version {version}; this keepsight reads {FORMAT} version {VERSION}")
 

@@ -1,6 +1,5 @@
 """What a protocol is: how a tracker is run, how its results are stored, and how they are scored."""
 
-import glob
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -98,13 +97,6 @@ def share_within(values: Floats, thresholds: Floats) -> Floats:
     return np.asarray((values <= thresholds[:, None]).mean(1)) if len(values) else np.zeros(len(thresholds))
 
 
-def find_result(sequence: Sequence, *candidates: Path) -> Path:
-    for candidate in candidates:
-        if candidate.exists():
-            return candidate
-    raise InputError(f"no results for the sequence {sequence.name}: expected {candidates[0]}")
-
-
 def check_length(file: Path, rows: int, expected: int) -> None:
     if rows != expected:
         raise InputError(f"{file}: has {rows} rows, but {expected} are needed, one for each frame")
@@ -112,15 +104,3 @@ def check_length(file: Path, rows: int, expected: int) -> None:
 
 def first_visible(sequence: Sequence) -> int:
     return int(sequence.visible.argmax())
-
-
-def repetitions(sequence: Sequence, folder: Path, suffixes: tuple[str, ...] = (".txt",)) -> list[Path]:
-    """The files <name>/<name>_001.txt, _002.txt and so on."""
-    stem = folder / sequence.name / sequence.name
-    find_result(sequence, *(Path(f"{stem}_001{suffix}") for suffix in suffixes))
-    by_number = {
-        file.stem: file
-        for suffix in reversed(suffixes)
-        for file in stem.parent.glob(f"{glob.escape(sequence.name)}_[0-9][0-9][0-9]{suffix}")
-    }
-    return sorted(by_number.values())

@@ -10,9 +10,11 @@ import numpy as np
 from keepsight.arrays import Floats, Mask
 from keepsight.datasets import Sequence
 from keepsight.datasets.davis import MaskFiles
+from keepsight.datasets.sequence import loose_name
 from keepsight.errors import InputError
 from keepsight.evaluation.follower import Follower
-from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, find_result, ratio, share_above
+from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, ratio, share_above
+from keepsight.evaluation.protocols.result_names import find_result
 from keepsight.geometry.masks import mask_box, mask_iou
 from keepsight.geometry.regions import NO_BOX
 
@@ -94,5 +96,5 @@ def _read(sequence: Sequence, folder: Path) -> Iterator[tuple[int, Mask]]:
     place = find_result(sequence, folder / sequence.name, *shared)
     scored = range(1, len(sequence) - 1)
     files = [find_result(sequence, place / f"{index:05d}.png") for index in scored]
-    masks = MaskFiles(files, label if place in shared else None)
+    masks = MaskFiles(files, label if loose_name(place.name) == loose_name(sequence.source.name) else None)
     return ((index, masks[index - 1]) for index in scored)

@@ -7,8 +7,9 @@ import numpy as np
 from keepsight.arrays import Floats
 from keepsight.datasets import Sequence
 from keepsight.evaluation.follower import Follower
-from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, first_visible, ratio, repetitions
+from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, first_visible, ratio
 from keepsight.evaluation.protocols.one_pass import read_boxes, run_once
+from keepsight.evaluation.protocols.result_names import repetitions
 from keepsight.formats.vot_rows import rows_text
 from keepsight.geometry.boxes import iou
 

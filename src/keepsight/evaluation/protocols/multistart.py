@@ -7,8 +7,9 @@ import numpy as np
 from keepsight.arrays import Floats
 from keepsight.datasets import Sequence
 from keepsight.evaluation.follower import Follower
-from keepsight.evaluation.protocols.base import Files, Tally, find_result, total
+from keepsight.evaluation.protocols.base import Files, Tally, total
 from keepsight.evaluation.protocols.one_pass import Otb, read_boxes
+from keepsight.evaluation.protocols.result_names import find_result
 from keepsight.formats.vot_rows import rows_text
 
 STARTS = 5

@@ -14,11 +14,11 @@ from keepsight.evaluation.protocols.base import (
     Protocol,
     Tally,
     check_length,
-    find_result,
     first_visible,
     share_above,
     share_within,
 )
+from keepsight.evaluation.protocols.result_names import find_result
 from keepsight.formats.annotation_text import read_table
 from keepsight.formats.vot_rows import rows_text
 from keepsight.geometry.boxes import iou
@@ -80,11 +80,11 @@ class Otb(Protocol):
         return read_boxes(self._file(sequence, folder), len(sequence))
 
     def _file(self, sequence: Sequence, folder: Path) -> Path:
-        """Toolkits spell a video's second target Jogging.2, Jogging_2 or Jogging-2; Human4's only one is its second."""
+        """Toolkits number a video's targets, and Human4's only one is its second."""
         if folder.is_file():
             return folder
         stem = "Human4.2" if sequence.name == "Human4" else sequence.name
-        names = [sequence.name, *(re.sub(r"[._-](?=\d$)", mark, stem) for mark in "._-"), f"uav_{stem}"]
+        names = [sequence.name, stem, f"uav_{stem}"]
         names += ["Human4"] if re.fullmatch(r"Human4[._-]2", stem) else []
         return find_result(sequence, *(folder / f"{name}.txt" for name in names))
 

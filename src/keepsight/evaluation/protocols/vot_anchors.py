@@ -8,7 +8,8 @@ from keepsight.arrays import Array, Floats
 from keepsight.datasets import Sequence
 from keepsight.errors import InputError
 from keepsight.evaluation.follower import Follower
-from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, find_result, ratio, total
+from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, ratio, total
+from keepsight.evaluation.protocols.result_names import find_result
 from keepsight.evaluation.protocols.vot_files import (
     SUFFIXES,
     experiment_folder,

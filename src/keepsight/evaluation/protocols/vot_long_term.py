@@ -9,7 +9,8 @@ from keepsight.arrays import Floats
 from keepsight.datasets import Sequence
 from keepsight.errors import InputError
 from keepsight.evaluation.follower import Follower
-from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, check_length, find_result, repetitions
+from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, check_length
+from keepsight.evaluation.protocols.result_names import find_result, repetitions
 from keepsight.evaluation.protocols.vot_files import SUFFIXES, experiment_folder, read_run, run_boxes, run_overlaps
 from keepsight.formats.annotation_text import read_values
 from keepsight.formats.vot_rows import Code, rows_text

@@ -11,7 +11,8 @@ from keepsight.datasets import Sequence
 from keepsight.errors import InputError
 from keepsight.evaluation.follower import Follower
 from keepsight.evaluation.pixel_overlap import pysot_overlap
-from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, ratio, repetitions, total
+from keepsight.evaluation.protocols.base import Curve, Files, Protocol, Tally, ratio, total
+from keepsight.evaluation.protocols.result_names import repetitions
 from keepsight.evaluation.protocols.vot_files import SUFFIXES, experiment_folder, read_run, run_boxes, running_sums
 from keepsight.formats.vot_rows import Code, Row, rows_text
 
