@@ -67,6 +67,12 @@ def test_rows_go_to_standard_output_and_progress_does_not(track):
     assert "2 frames" in outcome.err
 
 
+@pytest.mark.parametrize("more", [(), ("--refine",)])
+def test_start_and_end_may_be_times(track, more):
+    outcome = track("--box", "12,10,12,12", "--start", "0:00.09", "--end", "0:00.16", *more)
+    assert [row["frame"] for row in table(outcome.out)] == ["2", "3", "4"]
+
+
 def test_several_labelled_targets_from_a_later_frame(track):
     targets = "--box", "12 10 12 12", "--box", "(-5; 35; 10; 20)", "--label", "=SUM(A1)", "--label", '<"é">'
     assert track(*targets, "--start", 2, "--end", 3, "--output", "out/a b.csv", "--video", "a.mp4").out == ""

@@ -31,7 +31,10 @@ class Bright(Method):
         return Result(state[0], 0.75 if box else 0.0, box is not None)
 
 
+ENTRY = Entry("bright", "", BrightConfig(), "tests.support.bright:Bright")
+
+
 @pytest.fixture(autouse=True)
 def bright_tracker(monkeypatch):
     """Import this into a test module to register the tracker "bright" there."""
-    monkeypatch.setitem(TRACKERS, "bright", Entry("bright", "", BrightConfig(), "tests.support.bright:Bright"))
+    monkeypatch.setitem(TRACKERS, "bright", ENTRY)

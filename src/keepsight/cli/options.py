@@ -29,6 +29,7 @@ weights_option = click.option(  # eager, so that it is known when the tracker is
     "--weights", type=click.Path(path_type=Path), is_eager=True, help="A weights file or an export."
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+refine_option = click.option("--refine", is_flag=True, help="Track back from where a lost target returns; bridge gaps.")
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=parse_settings, help="Change a tracker setting."
 )

@@ -3,7 +3,7 @@
 import itertools
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -36,22 +36,33 @@ def load_tracker(
     segmenter: str | None,
     masks: bool,
 ) -> Tracker:
-    if taken := settings.keys() & {*runtime, "name", "weights", "color", "masks", "segmenter"}:
-        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
+    check_settings(settings, runtime)
     return create(name, weights=weights, masks=masks, segmenter=segmenter or "light", **runtime, **settings)
 
 
-def record(steps: Iterator[Step], source: Extent, outputs: Outputs) -> None:
-    """Write all steps. No output is touched until the first frame and its targets have been accepted."""
-    began, count = time.perf_counter(), 0
-    steps = itertools.chain(iter([next(steps)]), steps)
+def check_settings(settings: dict[str, Any], runtime: dict[str, Any]) -> None:
+    if taken := settings.keys() & {*runtime, "name", "weights", "color", "masks", "segmenter"}:
+        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
+
+
+def record(
+    steps: Iterator[Step],
+    source: Extent,
+    outputs: Outputs,
+    finish: Callable[[Iterator[Step]], Iterator[Step]] = iter,
+) -> None:
+    """Write all steps, as `finish` passes them on.
+
+    No output is touched until the first frame and its targets have been accepted.
+    """
+    began, count, dropped = time.perf_counter(), 0, 0
+    steps = itertools.chain(iter([*itertools.islice(steps, 1)]), steps)
     among_rows = outputs.print_rows and sys.stdout.isatty()
     with Recorder(outputs, source.playback) as recorder:
-        for step in steps if among_rows else progress(steps, source.length, "tracking"):
+        for step in finish(steps if among_rows else progress(steps, source.length, "tracking")):
             recorder.write(step)
             if count == 0:
                 first = step.frame.index
-            count += 1
-    seconds, dropped = time.perf_counter() - began, step.frame.index + 1 - first - count
-    summary = f"tracked {count} frame{'s' * (count != 1)} in {seconds:.1f} s"
+            count, dropped = count + 1, step.frame.index - first - count
+    summary = f"tracked {count} frame{'s' * (count != 1)} in {time.perf_counter() - began:.1f} s"
     click.echo(summary + (f", and dropped {dropped} to keep up" if dropped else ""), err=True)

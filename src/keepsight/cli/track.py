@@ -7,20 +7,28 @@ from typing import Any
 
 import click
 
-from keepsight.cli.options import overwrite_option, runtime_options, settings_option, tracker_option, weights_option
+from keepsight.cli.options import (
+    overwrite_option,
+    refine_option,
+    runtime_options,
+    settings_option,
+    tracker_option,
+    weights_option,
+)
 from keepsight.cli.running import load_tracker, record
-from keepsight.cli.sources import FRAME, PATH, box_format_option, fps_option, open_footage, silence_opencv
+from keepsight.cli.sources import PATH, POSITION, box_format_option, fps_option, open_footage, silence_opencv
 from keepsight.cli.video_options import video_options
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
+from keepsight.formats.drafts import unfinished
 from keepsight.formats.keyframe_text import read_keyframes
 from keepsight.media.encoding import Quality
 from keepsight.media.images import read_mask
-from keepsight.media.sources import open_source, source_paths
+from keepsight.media.moments import Position
+from keepsight.media.sources import frame_number, open_source, source_paths
 from keepsight.progress import progress
 from keepsight.tracks.following import Keyframe, follow
-from keepsight.tracks.guided import GuidedRun
-from keepsight.tracks.keyframes import gather_guidance
+from keepsight.tracks.preview import check_window, previewed
 from keepsight.tracks.recording import Outputs
 from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 
@@ -33,10 +41,11 @@ from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 @click.option("--box-rows", type=click.Choice(["targets", "frames"]), help="What the box file's rows are.")
 @box_format_option
 @click.option("--label", "labels", multiple=True, help="A name for each target, in order. Default: 1, 2, ...")
-@click.option("--start", type=FRAME, default=0, help="The frame that the boxes are in, counted from 0.")
-@click.option("--end", type=FRAME, help="The last frame to track.")
+@click.option("--start", type=POSITION, default=0, help="The boxes' frame: a number from 0, or a time.")
+@click.option("--end", type=POSITION, help="The last frame to track, by number or time.")
 @click.option("--keyframes", type=PATH, help="A text file with boxes at several frames: frame,x,y,w,h.")
 @click.option("--both-ways", is_flag=True, help="Also track backwards from each target's first box, to frame 0.")
+@refine_option
 @fps_option
 @click.option("--output", "-o", type=PATH, help="The CSV file. Default: standard output.")
 @click.option("--video", type=PATH, help="Write an annotated video: .mp4, .mov, .mkv or .webm.")
@@ -44,6 +53,8 @@ from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 @click.option("--masks", type=PATH, metavar="DIR", help="Write a mask for each frame as a PNG.")
 @click.option("--rotated", is_flag=True, help="Add the corners of a rotated box to the CSV.")
 @click.option("--segmenter", help="What outlines the target for --masks and --rotated: light (default) or sam2.")
+@click.option("--show", is_flag=True, help="Watch in a window, if the installed OpenCV has windows.")
+@click.option("--resume", is_flag=True, help="Go on from the rows that an interrupted run left in --output.")
 @overwrite_option
 @tracker_option
 @weights_option
@@ -57,10 +68,11 @@ def track(
     box_rows: BoxRows | None,
     box_format: BoxFormat,
     labels: tuple[str, ...],
-    start: int,
-    end: int | None,
+    start: Position,
+    end: Position | None,
     keyframes: Path | None,
     both_ways: bool,
+    refine: bool,
     fps: float | None,
     output: Path | None,
     video: Path | None,
@@ -69,6 +81,8 @@ def track(
     masks: Path | None,
     rotated: bool,
     segmenter: str | None,
+    show: bool,
+    resume: bool,
     overwrite: bool,
     tracker: str,
     weights: Path | None,
@@ -81,6 +95,7 @@ def track(
     left corner of the picture as a player shows it. To draw them instead, use `keepsight ui`.
     """
     silence_opencv()
+    start = frame_number(source, start, fps)
     targets = [Target(parse_region(text, box_format)) for text in boxes]
     targets += [Target(read_mask(path), origin=str(path)) for path in start_masks]
     for path in box_files:
@@ -96,25 +111,46 @@ def track(
     rows = read_keyframes(keyframes, box_format) if keyframes else []
 
     csv = None if output == Path("-") else output
+    if resume and csv is None:
+        raise InputError("--resume goes on in a CSV file; name it with --output")
+    resume = resume and csv is not None and unfinished(csv).is_file()
     outputs = Outputs(
-        csv, video, masks, rotated, print_rows=csv is None, quality=quality, sound=Path(source) if sound else None
+        csv,
+        video,
+        masks,
+        rotated,
+        print_rows=csv is None,
+        resume=resume,
+        quality=quality,
+        sound=Path(source) if sound else None,
     )
     inputs = [*source_paths(source), *start_masks, *box_files, *([keyframes] if keyframes else [])]
     inputs += [weights, *weights.rglob("*")] if weights else []
     outputs.check(inputs, targets=len({*by_label, *(row.label for row in rows)} - {None}), overwrite=overwrite)
+    if show:
+        check_window()
 
     # Loading comes first, or a live source would go stale meanwhile.
     follower = load_tracker(tracker, weights, settings, options, segmenter, masks=bool(masks or rotated or segmenter))
-    if not keyframes and not both_ways:
+    watched = previewed if show else iter
+    if not (keyframes or both_ways or refine or resume):
         with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
-            record(follow(frames, by_label, follower), frames, outputs)
+            record(watched(follow(frames, by_label, follower)), frames, outputs)
         return
+    # A plain run need not wait for these.
+    from keepsight.tracks.guided import GuidedRun
+    from keepsight.tracks.keyframes import gather_guidance
+    from keepsight.tracks.refined import refined
+
     with open_footage(source, fps) as footage:
         starts = {label: Keyframe(start, target, start) for label, target in by_label.items()}
         only, *others = [*by_label] or labels or ["1"]
         guides = gather_guidance(
             footage, starts, rows, keyframes, unnamed=None if others else only, both_ways=both_ways
         )
-        run = GuidedRun(footage, guides, end)
+        run = GuidedRun(footage, guides, None if end is None else frame_number(source, end, fps))
+        if resume:
+            click.echo(f"going on from frame {run.resume(outputs)}", err=True)
+        finish = partial(refined, footage=footage, guides=guides, tracker=follower, images=bool(video))
         with closing(run.steps(follower, partial(progress, title="backwards"))) as steps:
-            record(steps, run, outputs)
+            record(watched(steps), run, outputs, finish=finish if refine else iter)

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -85,7 +85,7 @@ class TrackWriter:
             raise
 
 
-def read_track(path: str | os.PathLike[str]) -> Iterator[TrackRow]:
+def read_track(path: str | os.PathLike[str]) -> Generator[TrackRow, None, None]:
     """The rows of a file that `TrackWriter` wrote, also after a spreadsheet has saved it again."""
     try:
         file = Path(path).open(encoding="utf-8-sig", newline="")  # noqa: SIM115

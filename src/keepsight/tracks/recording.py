@@ -14,6 +14,7 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations, check_partials
 from keepsight.formats.drafts import Drafts
+from keepsight.formats.locks import lock
 from keepsight.formats.track_csv import TrackWriter
 from keepsight.media.encoding import DEFAULT_QUALITY, Quality, VideoWriter, check_video_name
 from keepsight.media.frames import Frame, Playback
@@ -43,6 +44,9 @@ class Outputs:
             raise InputError(f"a mask image holds at most {MAX_MASK_TARGETS} targets, not {targets}")
         files, folders = [path for path in (self.csv, self.video) if path], [self.masks] if self.masks else []
         inputs = list(inputs)
+        if self.resume and self.video:
+            raise InputError(f"{self.video}: a video cannot be continued; draw it afterwards, with keepsight render")
+        overwrite = overwrite or self.resume
         check_destinations(files + self.earlier_masks(), inputs=inputs, overwrite=overwrite, folders=folders)
         check_partials(files + folders, inputs=inputs, overwrite=overwrite)
         if self.video:
@@ -71,6 +75,8 @@ class Recorder:
             if outputs.csv or outputs.print_rows:
                 draft = outputs.csv and drafts.file(outputs.csv)
                 file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()
+                if draft and draft.is_file():
+                    lock(file)
                 rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
                 self._sinks.append(lambda step: rows.write(step.rows()))
             if outputs.video:
