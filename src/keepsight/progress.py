@@ -20,16 +20,20 @@ def progress(
     unit: str = "frame",
     done: int = 0,
     note: Callable[[], str] = str,
+    bar: bool = True,
 ) -> Generator[Item, None, None]:
-    """The items, counted from `done` as they are used. `note` gives more text to show."""
-    if sys.stderr.isatty():
+    """The items, counted from `done` as they are used. `note` gives more text to show.
+
+    Without `bar` a terminal gets lines too, which suits processes that share one.
+    """
+    if bar and sys.stderr.isatty():
         from tqdm import tqdm
 
-        with tqdm(desc=title, total=total, initial=done, unit=unit, leave=False, delay=0.1) as bar:
+        with tqdm(desc=title, total=total, initial=done, unit=unit, leave=False, delay=0.1) as shown:
             for item in items:
                 yield item
-                bar.set_postfix_str(note(), refresh=False)
-                bar.update()
+                shown.set_postfix_str(note(), refresh=False)
+                shown.update()
         return
     began, count, ended = time.monotonic(), done, threading.Event()
 
@@ -41,7 +45,14 @@ def progress(
             seconds = time.monotonic() - began
             say(
                 tqdm.format_meter(
-                    count, total, seconds, prefix=title, unit=f" {unit}", bar_format=form, postfix=note(), initial=done
+                    count,
+                    total or 0,
+                    seconds,
+                    prefix=title,
+                    unit=f" {unit}",
+                    bar_format=form,
+                    postfix=note(),
+                    initial=done,
                 )
             )
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import benchmarks as make
 from tests.support.benchmarks import parsed, refusal
+from tests.support.videos import square_frames, write_video
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 
@@ -47,6 +48,15 @@ def test_a_cluster_gives_the_results_of_one_process(cli, tmp_path, address):
     alone, spread = parsed(cli(*command, tmp_path / "1")), parsed(cli(*command, tmp_path / "2", "--ray", address))
     assert spread["sequences"] == alone["sequences"]
     assert "has no GPU" in refusal(cli(*command, tmp_path / "3", "--ray", address, "--device", "cuda"))
+
+    # The same cluster serves `batch`, since starting one takes long.
+    write_video(tmp_path / "a.mp4", square_frames())
+    (tmp_path / "b.mp4").write_text("no video")
+    (tmp_path / "jobs.csv").write_text("a.mp4,8,10,12,12\nb.mp4,8,10,12,12\n")
+    command = "batch", tmp_path / "jobs.csv", "--tracker", "opencv-csrt", "--output"
+    for outcome in cli(*command, tmp_path / "4", "--workers", 1), cli(*command, tmp_path / "5", "--ray", address):
+        assert (outcome.status, "b: failed" in outcome.err) == (1, True)
+    assert (tmp_path / "5/a.csv").read_text() == (tmp_path / "4/a.csv").read_text()
 
 
 def test_keepsight_starts_no_cluster(cli, tmp_path):

@@ -14,6 +14,7 @@ from keepsight.signals import terminate_as_interrupt
 # A command's module is imported only when it runs, which keeps the start quick.
 COMMANDS = {
     "track": "keepsight.cli.track:track",
+    "batch": "keepsight.cli.batch:batch",
     "demo": "keepsight.cli.demo:demo",
     "ui": "keepsight.cli.ui:ui",
     "convert": "keepsight.cli.convert:convert",

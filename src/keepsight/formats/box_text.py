@@ -34,7 +34,7 @@ _BOX_COLUMNS = {
     "cxcywh": ["cx|xc|xcent(er|re)|cent(er|re)x", "cy|yc|ycent(er|re)|cent(er|re)y", "w|width", "h|height"],
 }
 _LABEL_COLUMN = "target|label|name"
-_FRAME_COLUMN = "(key)?frame(no|nr|num|number|index|idx|id)?"
+FRAME_COLUMN = "(key)?frame(no|nr|num|number|index|idx|id)?"
 _FRAME_NUMBER = re.compile(r"\+?(\d{1,12})(\.0*)?")
 _SUMMARY_LABEL = re.compile(r"((grand|sub)[ -]?)?totals?:?|(sum|average|mean):?", re.IGNORECASE)
 
@@ -93,10 +93,13 @@ def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -
     return table
 
 
-def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, numbered: bool = False) -> list[Row]:
+def read_rows(
+    path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, numbered: bool = False, videos: bool = False
+) -> list[Row]:
     """A file's regions as they are written. A header that names the columns may order them and add others.
 
-    With `numbered`, a row under no such header starts with its frame.
+    With `numbered`, a row under no such header starts with its frame. With `videos`, it is video,x,y,w,h and
+    perhaps frame and label.
     """
     rows: list[Row] = []
     columns, headed = None, False
@@ -119,6 +122,8 @@ def read_rows(path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, n
                 rows += [Row(number, np.full(4, np.nan), empty=True)] if rows else []
             elif columns is not None:
                 rows.append(_named_row(number, line, columns, box_format, notation))
+            elif videos and (own := _video_columns(line)):
+                rows.append(_named_row(number, line, own, box_format, notation))
             elif not rows and _is_heading(line):
                 columns, headed = _find_columns(line, box_format), True
             elif numbered:
@@ -228,13 +233,21 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
 
     layout, plain = box_format.removesuffix("-normalised"), ["x", "y", "w|width", "h|height"]
     if region := places(_POLYGON_COLUMNS) or places(_BOX_COLUMNS[layout]) or (layout == "cxcywh" and places(plain)):
-        return _Columns(len(names), region, place(_LABEL_COLUMN), place(_FRAME_COLUMN), tuple(names))
+        return _Columns(len(names), region, place(_LABEL_COLUMN), place(FRAME_COLUMN), tuple(names))
     for other, patterns in _BOX_COLUMNS.items():
         if places(patterns):
             raise InputError(f"the header {_quoted(line)} calls for --box-format {box_format.replace(layout, other)}")
     if place(_BOX_COLUMNS["cxcywh"][0]) is not None:
         raise InputError(f"the header {_quoted(line)} names centres, but no width and height to go with them")
     return None
+
+
+def _video_columns(line: str) -> _Columns | None:
+    cells = _table_cells(line, 5)
+    if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[1:5]) < 2:
+        return None
+    names = ("video", "x", "y", "w", "h", "frame", "label")[: max(len(cells), 5)]
+    return _Columns(len(names), [1, 2, 3, 4], 6 if "label" in names else None, 5 if "frame" in names else None, names)
 
 
 def _named_row(number: int, line: str, columns: _Columns, box_format: BoxFormat, notation: Notation) -> Row:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Generator, Sequence
+from typing import Any
 
 from keepsight.errors import InputError, KeepsightError
 from keepsight.extras import require_extra
@@ -35,7 +36,7 @@ def run_on_ray(
     try:
         if device == "cuda" and not ray.cluster_resources().get("GPU"):
             raise InputError(f"the Ray cluster at {address} has no GPU")
-        task = ray.remote(num_cpus=1, num_gpus=int(device == "cuda"), max_calls=0)(run_job)
+        task: Any = ray.remote(num_cpus=1, num_gpus=int(device == "cuda"), max_calls=0)(run_job)
         waiting = list(reversed(jobs))
         running: list[ray.ObjectRef[Outcome]] = []
         while waiting or running:

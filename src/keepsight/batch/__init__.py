@@ -1,0 +1,1 @@
+"""Tracking many videos, a CSV for each."""
