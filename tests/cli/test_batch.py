@@ -52,6 +52,13 @@ def test_the_rows_of_one_video_are_its_targets_and_keyframes(cli):
     assert rows["car", 5] == (17, 9, 14, 14)
 
 
+def test_boxes_may_be_fractions_of_the_frame(cli):
+    Path("a.mp4").rename("1,5.mp4")
+    JOBS.write_text("1,5.mp4;0,125;0,25;0,25;0,25\n")
+    assert cli(*COMMAND, "--box-format", "xywh-normalised").status == 0
+    assert next(read_track("out/1,5.csv")).box == (8, 12, 16, 12)
+
+
 def test_bad_videos_are_reported_and_only_they_are_done_again(cli, steps):
     Path("b.mp4").write_text("no video")
     JOBS.write_text(f"{HEADER}gone.mp4,{BOX}\nb.mp4,{BOX}\nc.mp4,900,10,12,12\na.mp4,{BOX}\n")

@@ -10,7 +10,7 @@ from keepsight.media.images import read_labels
 from keepsight.media.synthetic import SyntheticClip
 from tests.support.bright import Bright, bright_tracker  # noqa: F401
 from tests.support.killing import kill_at_step
-from tests.support.videos import square_frames, write_video
+from tests.support.videos import difference, read_frames, square_frames, write_video
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and file locks")
 COMMAND = "track", "clip.mp4", "--tracker", "bright", "-o", "track.csv"
@@ -89,7 +89,7 @@ def test_with_nothing_to_resume_it_is_a_plain_run(cli, whole):
         ((*BOX, "--rotated"), "other columns"),
         ((*BOX, "--masks", "masks"), "lacks the masks"),
         ((*BOX, "-o", "-"), "--output"),
-        ((*BOX, "--video", "other.mp4"), "cannot be continued"),
+        ((*BOX, "--video", "other.mp4"), "--overwrite"),
     ],
 )
 def test_the_file_of_another_run_is_left_as_it_is(cli, whole, arguments, cause):
@@ -117,9 +117,9 @@ def test_a_run_that_is_still_alive_keeps_its_file(cli, whole):
 
 
 def test_masks_that_lag_are_made_up_and_the_video_is_whole(cli, whole):
-    options = *BOX, "--masks", "masks"
+    options = *BOX, "--masks", "masks", "--rotated", "--video", "drawn.mp4"
     expected = whole(*options)
-    masks = sorted(Path("masks").iterdir())
+    masks, frames = sorted(Path("masks").iterdir()), read_frames("drawn.mp4")
     labels = [read_labels(path).tolist() for path in masks]
     TRACK.write_bytes(b"".join(expected.splitlines(keepends=True)[:13]))
     masks[9].write_bytes(masks[9].read_bytes()[:40])
@@ -127,6 +127,8 @@ def test_masks_that_lag_are_made_up_and_the_video_is_whole(cli, whole):
         path.unlink()
     assert "from frame 9" in cli(*COMMAND, *options, "--resume", "--overwrite").err
     assert (TRACK.read_bytes(), [read_labels(path).tolist() for path in masks]) == (expected, labels)
+    for frame, earlier in zip(read_frames("drawn.mp4"), frames, strict=True):
+        assert (frame.time, difference(frame.image, earlier.image) < 2) == (earlier.time, True)
 
 
 def test_the_default_tracker_takes_up_its_target_far_from_the_first_box(cli):

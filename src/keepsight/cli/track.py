@@ -1,6 +1,7 @@
 """`keepsight track`."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from keepsight.cli.options import (
 from keepsight.cli.running import load_tracker, record
 from keepsight.cli.sources import PATH, POSITION, box_format_option, fps_option, open_footage, silence_opencv
 from keepsight.cli.video_options import video_options
-from keepsight.errors import InputError
+from keepsight.errors import DamagedFramesError, InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.drafts import unfinished
 from keepsight.formats.keyframe_text import read_keyframes
@@ -151,6 +152,16 @@ def track(
         run = GuidedRun(footage, guides, None if end is None else frame_number(source, end, fps))
         if resume:
             click.echo(f"going on from frame {run.resume(outputs)}", err=True)
-        finish = partial(refined, footage=footage, guides=guides, tracker=follower, images=bool(video))
-        with closing(run.steps(follower, partial(progress, title="backwards"))) as steps:
-            record(watched(steps), run, outputs, finish=finish if refine else iter)
+            outputs = replace(outputs, video=None)
+        finish = partial(refined, footage=footage, guides=guides, tracker=follower, images=bool(outputs.video))
+        with (
+            closing(run.steps(follower, partial(progress, title="backwards"))) as steps,
+            suppress(DamagedFramesError) if resume and video else nullcontext(),  # drawing will tell
+        ):
+            record(watched(steps), run, outputs, finish if refine else iter)
+    if resume and video:
+        from keepsight.cli.render import render_track
+
+        span = {"start": guides[0].keyframes[0].back_to, "end": end, "fps": fps}
+        files = {"source": source, "track": csv, "masks": masks, "output": video, "overwrite": True}
+        click.get_current_context().invoke(render_track, **files, **span, quality=quality, sound=sound)

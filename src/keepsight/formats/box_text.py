@@ -244,7 +244,7 @@ def _find_columns(line: str, box_format: BoxFormat) -> _Columns | None:
 
 def _video_columns(line: str) -> _Columns | None:
     cells = _table_cells(line, 5)
-    if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[1:5]) < 2:
+    if sum(bool(_NUMBER.fullmatch(cell.replace(",", "."))) for cell in cells[1:5]) < 2:
         return None
     names = ("video", "x", "y", "w", "h", "frame", "label")[: max(len(cells), 5)]
     return _Columns(len(names), [1, 2, 3, 4], 6 if "label" in names else None, 5 if "frame" in names else None, names)

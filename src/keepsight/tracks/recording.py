@@ -13,7 +13,7 @@ import numpy as np
 
 from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations, check_partials
-from keepsight.formats.drafts import Drafts
+from keepsight.formats.drafts import Drafts, unfinished
 from keepsight.formats.locks import lock
 from keepsight.formats.track_csv import TrackWriter
 from keepsight.media.encoding import DEFAULT_QUALITY, Quality, VideoWriter, check_video_name
@@ -44,8 +44,8 @@ class Outputs:
             raise InputError(f"a mask image holds at most {MAX_MASK_TARGETS} targets, not {targets}")
         files, folders = [path for path in (self.csv, self.video) if path], [self.masks] if self.masks else []
         inputs = list(inputs)
-        if self.resume and self.video:
-            raise InputError(f"{self.video}: a video cannot be continued; draw it afterwards, with keepsight render")
+        if self.resume and not overwrite and self.video and unfinished(self.video).is_file():
+            raise InputError(f"{self.video}: a video cannot be continued; pass --overwrite too, to draw it again")
         overwrite = overwrite or self.resume
         check_destinations(files + self.earlier_masks(), inputs=inputs, overwrite=overwrite, folders=folders)
         check_partials(files + folders, inputs=inputs, overwrite=overwrite)
