@@ -3,6 +3,7 @@
 import logging
 import os
 import pkgutil
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,15 +83,20 @@ def _open_method(
     entry = find_entry(name)
     if entry.extra is not None:
         require_extra(entry.extra, name)
-    if entry.model is None and weights is not None:
+    if entry.model is None and not entry.pretrained and weights is not None:
         raise InputError(f"{name} takes no weights")
-    path = None if entry.model is None else weights_path(entry, weights)
+    if entry.pretrained and runtime not in (None, "torch"):
+        raise InputError(f"{name} runs only in PyTorch; leave the runtime out")
+    path = None if entry.model is None and weights is None else weights_path(entry, weights)
     absolute = path and path.absolute()
     identity = cache(lambda: (entry.version, absolute and weights_digest(absolute)))
     if expected is not None and expected != identity():
         raise InputError(f"this tracker was pickled with another version of {name}, or with other weights than {path}")
     with limited_threads(threads):
-        parts = _load(entry, path, settings, device, runtime, precision) if path else [configured(entry, settings)]
+        if entry.pretrained:
+            parts: Sequence[Any] = configured(entry, settings), path, device, precision
+        else:
+            parts = _load(entry, path, settings, device, runtime, precision) if path else [configured(entry, settings)]
         method = pkgutil.resolve_name(entry.method)(*parts)
     arguments = name, weights and absolute, settings, device, runtime, precision, threads
     method.reopening = lambda: (_open_method, (*arguments, identity()))

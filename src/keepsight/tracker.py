@@ -16,7 +16,7 @@ from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.starts import Start, checked_start
 from keepsight.media.frames import check_size
 from keepsight.methods.base import Method, Result, State
-from keepsight.segmentation.outliner import Outliner
+from keepsight.segmentation.outliner import Outline, Outliner
 
 Color = Literal["rgb", "bgr"]
 
@@ -69,7 +69,7 @@ class Tracker:
         elif polygon is not None:
             outline = self.outliner.outline_polygon(frame, polygon)
         else:
-            outline = self.outliner.outline(frame, box)
+            outline = self._outline(self.outliner, frame, box)
         return Result(box, 1.0, True, outline.mask, outline.polygon)
 
     def update(self, frame: Image) -> Result:
@@ -104,8 +104,12 @@ class Tracker:
             return replace(result, mask=np.zeros(frame.shape[:2], bool), polygon=box_corners(result.box))
         if result.mask is not None:
             return result
-        outline = self.outliner.outline(frame, result.box)
+        outline = self._outline(self.outliner, frame, result.box)
         return replace(result, mask=outline.mask, polygon=outline.polygon)
+
+    def _outline(self, outliner: Outliner, frame: Image, box: Box) -> Outline:
+        segment = self.method.own_segment(cast(Any, self._state))
+        return outliner.outline(frame, box) if segment is None else outliner.trace(segment, box, frame.shape)
 
 
 def update_all(trackers: Iterable[Tracker], frame: Image) -> list[Result]:

@@ -36,6 +36,8 @@ def export(
 ) -> None:
     """Write a tracker as ONNX graphs, which also run in the base install through --weights."""
     entry = find_entry(tracker)
+    if entry.pretrained:
+        raise InputError(f"{tracker} runs only in PyTorch, and cannot be exported")
     if entry.model is None:
         raise InputError(f"{tracker} has no network to export")
     if calibrate is None and (boxes or options["int8_default"]):

@@ -20,4 +20,6 @@ def list_trackers() -> None:
 def _weights(entry: Entry) -> str:
     if entry.shipped is not None:
         return f"shipped, {sum(file.stat().st_size for file in (SHIPPED / entry.shipped).iterdir()) / 1e6:.0f} MB"
+    if entry.pretrained:
+        return "downloaded on first use"
     return "none needed" if entry.model is None else "yours, by --weights"

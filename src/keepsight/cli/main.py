@@ -25,6 +25,7 @@ COMMANDS = {
     "score": "keepsight.cli.score:score",
     "submit": "keepsight.cli.submit:submit",
     "trax": "keepsight.cli.trax:trax",
+    "label": "keepsight.cli.label:label",
     "train": "keepsight.cli.train:train",
     "finetune": "keepsight.cli.finetune:finetune",
     "export": "keepsight.cli.export:export",

@@ -36,6 +36,7 @@ class Manifest(BaseModel):
     model: str
     videos: str  # the folder that was labelled, as a path from the manifest's own
     settings: dict[str, Any]
+    seeds: dict[str, list[tuple[int, float, float, float, float]]] = {}  # by video: a frame and a box
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -47,7 +47,8 @@ class TrackerSpec:
     def identity(self) -> dict[str, Any]:
         """All that can change the boxes, the device aside. The weights count by content, not by path."""
         entry = find_entry(self.name)
-        weights = None if entry.model is None else weights_digest(weights_path(entry, self.weights))
+        has_file = entry.model is not None or self.weights is not None
+        weights = weights_digest(weights_path(entry, self.weights)) if has_file else None
         segmenter = None
         if self.masks or self.segmenter != "light":  # a method's boxes may depend on it too
             files = LIGHT_WEIGHTS if self.segmenter == "light" else Path(self.segmenter)

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.geometry.boxes import Box
 from keepsight.runtime.reopening import PickledByName
+from keepsight.segmentation.base import Segment
 from keepsight.segmentation.outliner import Outliner
 
 State = TypeVar("State")
@@ -46,6 +47,10 @@ class Method(PickledByName, ABC, Generic[State]):
         A method keeps what it has learnt. Only one that cannot part that from the target's place starts again.
         """
         return self.start(frame, box)
+
+    def own_segment(self, state: State) -> Segment | None:
+        """The target's mask in the latest frame, from a method that tracks by masks. It replaces a segmenter's."""
+        return None
 
     def step_all(self, states: Sequence[State], frame: Image) -> list[Result]:
         """`step` for several targets in one frame."""

@@ -18,6 +18,8 @@ class Entry:
         recorder: a `Recorder` for `explain`, where the method does not run its network as the template trackers do.
         shipped: the name of the folder in `keepsight/weights/shipped` that holds our own weights for it.
         weights_hint: where to get weights, for a tracker that has none shipped.
+        pretrained: in place of a `model`, the method loads a published one by itself and runs it in PyTorch. It is
+            built as method(config, weights, device, precision).
         extra: the optional dependency that the method itself needs.
         version: raise it when a change to the code changes the boxes. Stored results and pickles are tied to it.
     """
@@ -34,6 +36,7 @@ class Entry:
     weights_hint: str = ""
     extra: str | None = None
     version: int = 1
+    pretrained: bool = False
 
     def build_model(self, config: Any = None) -> Any:
         """The model with untrained weights."""

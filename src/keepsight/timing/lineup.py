@@ -28,7 +28,9 @@ def line_up(
     contestants = []
     for name, path in list(zip_longest(names, weights)) or [(None, None)]:
         entry = find_entry(name or tracker_for(path))
-        if entry.model is None:
+        if entry.pretrained:
+            contestants += [Contestant(entry.name, path, device, None, each) for each in (None, *precisions)]
+        elif entry.model is None:
             contestants.append(Contestant(entry.name, path))
         else:
             weights_path(entry, path)  # refuses before any other has been loaded

@@ -1,0 +1,1 @@
+"""Turning unlabelled videos into model-labelled training tracks, with SAM 2.1."""

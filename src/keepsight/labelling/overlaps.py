@@ -1,0 +1,24 @@
+"""How much each of a set of masks overlaps each other."""
+
+import numpy as np
+
+from keepsight.arrays import Array, Floats
+
+
+def shared_areas(masks: Array) -> Floats:
+    """The pixels (n, n) that each pair of masks (n, height, width) has in common. The diagonal has their areas."""
+    flat = masks.reshape(len(masks), -1).astype(np.float32)
+    shared: Floats = flat @ flat.T
+    return shared
+
+
+def mask_ious(shared: Floats) -> Floats:
+    areas = shared.diagonal()
+    ious: Floats = shared / np.maximum(areas[:, None] + areas - shared, 1)
+    return ious
+
+
+def containment(shared: Floats) -> Floats:
+    """At [i, j], the share of mask i that lies in mask j."""
+    shares: Floats = shared / np.maximum(shared.diagonal()[:, None], 1)
+    return shares
