@@ -56,7 +56,7 @@ def choose(masks: Array, merits: Floats, likeness: Floats, taken: Array, count: 
     size_ratios = np.minimum.outer(areas[own], areas[own]) / np.maximum.outer(areas[own], areas[own])
     alike = ((likeness - 0.5) / 0.3).clip(0, 1) * (size_ratios > 0.3) * (shared[own, own] == 0)
     # A candidate that stands for a taken object passes its look-alikes on to it.
-    picked = (ious[own, : len(taken)] > SAME).any(1)
+    picked: Array = ious[own, : len(taken)].max(1, initial=0) > SAME
     # What lies in a larger thing of merit waits for that, so that people come before their shirts.
     within = (inside[own, own] > INSIDE) & (ious[own, own] < SAME) & (merits > 0.6 * merits[:, None])
     held = list(range(len(taken)))

@@ -52,6 +52,7 @@ class Sam2Video(nn.Module):
         super().__init__()
         cells = size // 16
         resized = {
+            "attn_implementation": "sdpa",
             "image_size": size,
             "memory_attention_rope_feat_sizes": [cells, cells],
             "vision_config": published["vision_config"]
@@ -65,8 +66,9 @@ class Sam2Video(nn.Module):
         self.size, self.memories = size, memories
         self.precision = torch.float32  # of the arithmetic; the weights stay float32
         self.normalise = NormalisePixels()
-        self.sam: Any = Sam2VideoModel(Sam2VideoConfig(**settings, attn_implementation="sdpa"))
-        for layer in self.sam.memory_encoder.mask_downsampler.layers[:2]:
+        sam: Any = Sam2VideoModel(Sam2VideoConfig(**settings))
+        self.sam = sam
+        for layer in sam.memory_encoder.mask_downsampler.layers[:2]:
             layer.layer_norm = _FewChannelNorm(layer.layer_norm)
         # Made once in float32: under autocast the package would work them out in half precision.
         for name, encoding in (
