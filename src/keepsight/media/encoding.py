@@ -29,6 +29,8 @@ _RATE_FACTORS = {
     "libvpx-vp9": {"low": 42, "medium": 30, "high": 16, "best": 6},
 }
 _KINDS = {".mp4": ("mp4", *_H264), ".mov": ("mov", *_H264), ".mkv": ("matroska", *_H264), ".webm": ("webm", *_VP9)}
+# Such a file plays up to its last second after a kill or a full disk, and becomes an ordinary one as it is closed.
+_IN_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
 _BT709 = 1  # the matrix's number in ITU-T H.273
 _FINEST_TICK = Fraction(1, 1_000_000)
 
@@ -62,8 +64,11 @@ class VideoWriter:
         self._file, self._playback, self._sound = draft or Path(path), playback or Playback(), sound
         kind, self._codec, options = _KINDS[Path(path).suffix.lower()]
         self._options = options | {"crf": str(_RATE_FACTORS[self._codec][quality])}
+        muxing = _IN_FRAGMENTS if kind in ("mp4", "mov") else {}
         self._opened = ExitStack()
-        self._container = self._opened.enter_context(av.open(f"file:{self._file}", "w", format=kind))
+        self._container = self._opened.enter_context(
+            av.open(f"file:{self._file}", "w", format=kind, container_options=muxing)
+        )
         self._tick = max(self._playback.time_base, _FINEST_TICK)
         self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None
@@ -115,7 +120,7 @@ class VideoWriter:
         encoder.sample_aspect_ratio = pixel_aspect
         encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        encoder.thread_type, encoder.thread_count = "FRAME", 2  # each thread holds frames of its own
+        encoder.thread_type, encoder.thread_count = "SLICE", min(os.cpu_count() or 1, 4)  # they share a frame's memory
         if self._container.format.name == "webm" and pixel_aspect != 1:
             stream.metadata["title"] = webm.PLACEHOLDER
             self._opened.callback(webm.state_pixel_aspect, self._file, width, height, pixel_aspect)

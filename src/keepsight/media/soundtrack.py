@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 from av.stream import Discard, Stream
@@ -47,13 +48,15 @@ class Soundtrack:
             if stream.index not in self._lanes:
                 stream.discard = Discard.all
         self._packets = _packets(self._input, [stream for stream in wanted if stream.index in self._lanes])
-        self._read_to = -math.inf
+        self._has_sound, self._read_to = any(lane.is_sound for lane in self._lanes.values()), -math.inf
 
     def write_until(self, time: float, *, last: bool = False) -> None:
         """Write all that belongs before `time`, in seconds of the new video. With `last`, the video ends there."""
         while self._read_to < time + _READ_AHEAD and (packet := next(self._packets, None)) is not None:
             lane = self._lanes[packet.stream_index]
-            self._read_to = lane.take(packet, self._origin)
+            start = lane.take(packet, self._origin)
+            if lane.is_sound or not self._has_sound:  # a subtitle may be stored long before its time
+                self._read_to = start
         for lane in self._lanes.values():
             self._output.mux(list(lane.due(time, last=last)))
 
@@ -66,8 +69,8 @@ class _Lane:
 
     def __init__(self, source: Stream, target: Stream, *, hides_lead_in: bool = False) -> None:
         self._source, self._target, self._tick = source, target, Fraction(source.time_base or 1)
-        self._is_sound = source.type == "audio"
-        self._hides_lead_in = hides_lead_in and self._is_sound  # by an edit list, or by decoding it
+        self.is_sound = source.type == "audio"
+        self._hides_lead_in = hides_lead_in and self.is_sound  # by an edit list, or by decoding it
         self._waiting: deque[av.Packet] = deque()
         self._shift = 0
         self._last: tuple[int, int] | None = None  # the start and end of the packet before, in ticks
@@ -81,13 +84,13 @@ class _Lane:
             start = self._last[1] if self._last else 0
         else:
             start += self._shift - round(origin / self._tick)
-        if self._is_sound and self._last and start <= self._last[0]:
+        if self.is_sound and self._last and start <= self._last[0]:
             # The clock starts again where recordings were joined. The frames' times run on, so these must too.
             restart = max(self._last[1], self._last[0] + 1)
             self._shift += restart - start if (self._last[0] - start) * self._tick > 0.5 else 0
             start = restart
         self._last = start, start + length
-        if not self._is_sound and start < 0 < start + length:
+        if not self.is_sound and start < 0 < start + length:
             start, packet.duration = 0, start + length
         if start >= 0 or (self._hides_lead_in and (start + length) * self._tick > -_LEAD_IN):
             packet.pts = packet.dts = start
@@ -117,6 +120,20 @@ class _Lane:
 
     def _rest(self) -> Iterable[av.Packet]:
         return []
+
+
+class _BroadcastAac(_Lane):
+    """Each of its packets has a header, which FFmpeg does not take off by itself for an MP4 in fragments."""
+
+    def __init__(self, source: Stream, target: Stream) -> None:
+        super().__init__(source, target, hides_lead_in=True)
+        self._filter = BitStreamFilterContext("aac_adtstoasc", source)
+
+    def _converted(self, packet: av.Packet) -> Iterator[av.Packet]:
+        with suppress(av.FFmpegError):  # a damaged packet
+            for bare in self._filter.filter(packet):
+                bare.time_base = self._tick
+                yield bare
 
 
 class _RecodedSound(_Lane):
@@ -194,7 +211,10 @@ def _open_lane(source: Stream, output: OutputContainer) -> _Lane | None:
     if source.codec_context is None or (source.type == "audio" and not source.codec_context.sample_rate):
         return None
     if _can_hold(kind, source):
-        return _Lane(source, output.add_stream_from_template(source), hides_lead_in=kind in ("mp4", "mov"))
+        target, has_edit_list = output.add_stream_from_template(source), kind in ("mp4", "mov")
+        if has_edit_list and source.codec_context.name == "aac" and not source.codec_context.extradata:
+            return _BroadcastAac(source, target)
+        return _Lane(source, target, hides_lead_in=has_edit_list)
     if isinstance(source, av.AudioStream):
         return _RecodedSound(source, output, _STAND_INS[kind][0])
     if isinstance(source, SubtitleStream) and source.codec_context.name in _TEXT_SUBTITLES:
