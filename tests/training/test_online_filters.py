@@ -118,4 +118,4 @@ def test_compact_weights_leave_out_the_backbone(library, tmp_path):
     assert torch.equal(model.backbone.conv1.weight, backbone["conv1.weight"])
     assert set(load_file(tmp_path / "weights.safetensors")) == {f"overlap.{key}" for key in model.overlap.state_dict()}
     with pytest.raises(InputError, match="not the backbone"):
-        tiny_task("atom-s", library, frozen_backbone=str(tmp_path / "resnet.safetensors"), depth=34)
+        tiny_task("atom-s", library, frozen_backbone=str(tmp_path / "resnet.safetensors"), depth=34).build_model()

@@ -14,6 +14,7 @@ from torch.utils.data import default_collate
 import keepsight
 from keepsight.geometry.boxes import Box, iou
 from keepsight.methods.ostrack.model import OstrackModel
+from keepsight.methods.registry import find_entry
 from keepsight.methods.templates.clips import PaperSampling, _frames
 from keepsight.methods.templates.initialisation import start_at_priors
 from keepsight.nn.backbones.dinov2 import Dinov2
@@ -182,10 +183,8 @@ def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tm
     if "dinov2_depth" in sizes:
         save_file(Dinov2(14, 384, 6, 1, 2, 4).state_dict(), sizes["frozen_backbone"])
     else:
-        save_file(
-            tiny_task(name, squares, borrow_from=None).build_model().backbone.state_dict(), sizes["frozen_backbone"]
-        )
-    task = tiny_task(name, squares, sizes, borrow_from=None, scenes=2)
+        save_file(tiny_task(name, squares).build_model().backbone.state_dict(), sizes["frozen_backbone"])
+    task = tiny_task(name, squares, sizes, scenes=2)
     model = task.build_model()
     _, changed = overfit(task, model, 2, 2, 1e-3)
     task.save(model, tmp_path)
@@ -196,3 +195,41 @@ def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tm
     torch.testing.assert_close(dict(loaded.named_parameters()), dict(model.named_parameters()), atol=2e-3, rtol=2e-3)
     with pytest.raises(keepsight.InputError, match="missing"):
         keepsight.create(name, weights=tmp_path, **TINY[name])
+
+
+def test_odtrack_is_trained_with_the_templates_and_the_old_token_that_it_tracks_with(squares):
+    task = tiny_task("odtrack-s", squares)
+    model, clip = task.build_model(), default_collate([task.draw(np.random.default_rng(0))])
+    assert clip.templates.shape[1] == find_entry("odtrack-s").config.template_count
+    search, calls, depths = model.search, [], []
+    model.search = lambda *inputs, **options: calls.append(inputs[1]) or search(*inputs, **options)
+    for seed in range(10):
+        torch.manual_seed(seed)
+        calls.clear()
+        model.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16):
+            loss = task.objective(model)(clip)["loss"]
+        loss.backward()
+        depths.append(len(calls) - 2)
+        assert [bool(token.any()) for token in calls] == [False] + [True] * (len(calls) - 1)
+        assert model.head.score.output.weight.grad is not None
+    assert min(depths) == 0
+    assert 16 < max(depths) <= 32
+
+
+def test_the_compact_transformers_see_the_same_clips(squares):
+    sizes = {"template_size": 28, "search_size": 56}
+    tasks = [tiny_task(name, squares, sizes) for name in ("ostrack-s", "odtrack-s", "stark-st-s", "transt-dpe-s")]
+    first, *others = (task.draw_pictures(np.random.default_rng(3)) for task in tasks)
+    for clip in others:
+        torch.testing.assert_close(clip, first)
+
+
+def test_an_anchored_cell_starts_at_its_own_centre(squares):
+    model = tiny_task("transt-n2", squares, {"cell_anchors": True}).build_model().eval()
+    torch.nn.init.zeros_(model.box_head.layers[-1].weight)
+    torch.nn.init.zeros_(model.box_head.layers[-1].bias)
+    image, *memory = model.graphs()["search"].inputs.values()
+    cells = model.config.search_cells
+    box = model.search(image, *memory)[1][0, 2 * cells + 1].sigmoid()
+    assert box.tolist() == pytest.approx([1.5 / cells, 2.5 / cells, 0.5, 0.5])

@@ -23,6 +23,7 @@ from keepsight.training.data.library import ATTEMPTS, NO_USABLE_DATA, Library, a
 from keepsight.training.data.photometry import grey_and_brightness
 
 ABSENT_BOX = 1 / 8  # of the picture's sides: the box around which a frame without the target is cropped
+STAGED_TEMPLATES = 3  # also for a tracker that holds fewer, so that one seed gives all trackers the same clips
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,11 @@ def sample_as_published(
 
 
 def sample_staged(rng: Generator, library: Library, config: TemplateConfig, sampling: ClipSampling) -> TemplateClip:
-    """A first template and a recent one, with no padding marked."""
+    """A first template and recent ones, at least as many as the tracker holds, with no padding marked."""
     shared = ("template_size", "template_factor", "search_size", "search_factor")
-    geometry = KeepsightConfig(patch=config.stride, **{name: getattr(config, name) for name in shared})
+    recent = max(STAGED_TEMPLATES, config.template_count) - 1
+    sizes = {name: getattr(config, name) for name in shared}
+    geometry = KeepsightConfig(patch=config.stride, recent_templates=recent, **sizes)
     clip, cells = sample_clip(rng, library, geometry, sampling), config.search_cells
     coverage = clip.coverage.unflatten(1, (config.template_cells, -1))
     padding = torch.zeros_like(coverage), torch.zeros(sampling.searches, cells, cells)

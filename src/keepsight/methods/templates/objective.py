@@ -23,10 +23,13 @@ Stage = Literal["boxes", "score", "both"]
 class TemplateObjective(nn.Module):
     """The loss follows from the names of the model's outputs, so a new model with a known head trains as it is."""
 
-    def __init__(self, model: TemplateModel, stage: Stage, dense: bool, keep_ratio: Callable[[], float]) -> None:
+    def __init__(
+        self, model: TemplateModel, stage: Stage, dense: bool, keep_ratio: Callable[[], float], token_passes: int
+    ) -> None:
         super().__init__()
         self.model: Any = model
         self._stage, self._dense, self._keep_ratio = stage, dense, keep_ratio
+        self._token_passes = token_passes
 
     def forward(self, clip: TemplateClip) -> dict[str, Tensor]:
         outputs = [torch.stack(parts, 1).flatten(0, 1).float() for parts in zip(*self._run(clip), strict=True)]
@@ -47,7 +50,7 @@ class TemplateObjective(nn.Module):
         extras = [clip.template_padding] if isinstance(model, StarkModel) else []
         extras += [clip.coverage] if isinstance(model, SimtrackModel) else []
         memory = model.template(*(part[:, :count] for part in (clip.templates, *extras)))
-        carried = [clip.boxes.new_zeros(len(clip.boxes), model.config.width)] if isinstance(model, OdtrackModel) else []
+        carried = [self._arriving_token(clip, memory)] if isinstance(model, OdtrackModel) else []
         for frame, image in enumerate(clip.searches.unbind(1)):
             padding = [clip.search_padding[:, frame]] if isinstance(model, StarkModel) else []
             options: dict[str, Any] = {"keep_ratio": self._keep_ratio()} if isinstance(model, OstrackModel) else {}
@@ -57,6 +60,21 @@ class TemplateObjective(nn.Module):
             if carried and model.config.carry_token:
                 carried = [outputs[-1].detach()]
             yield outputs
+
+    @torch.no_grad()
+    def _arriving_token(self, clip: TemplateClip, memory: tuple[Tensor, ...]) -> Tensor:
+        """ODTrack's token before the clip: after some passes that go round its frames, and end on the last."""
+        model, frames = self.model, clip.searches.shape[1]
+        token = clip.boxes.new_zeros(len(clip.boxes), model.config.width)
+        if self._token_passes and model.config.carry_token:
+            passes = int((self._token_passes + 2) ** float(torch.rand(()))) - 1  # mostly few, as it changes most then
+            for frame in range(-passes, 0):
+                *_, token = model.search(
+                    clip.searches[:, frame % frames], token, *memory, keep_ratio=self._keep_ratio()
+                )
+            # Autocast keeps its casts of the weights, and those made here would pass no gradient on.
+            torch.clear_autocast_cache()
+        return token
 
     def _box_losses(self, outputs: dict[str, Tensor], boxes: Tensor, visible: Tensor) -> dict[str, Tensor]:
         if "class_logits" in outputs:

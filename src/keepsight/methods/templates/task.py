@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from numpy.random import Generator
+from pydantic import NonNegativeInt
 from torch import nn
 
 from keepsight.configs.validation import changed
@@ -32,6 +33,8 @@ class TemplateSettings:
     frozen_norms: names of parts whose BatchNorms stay as they are.
     elimination: the shares of the run between which OSTrack's keep ratio falls from 1 to its own.
     dense: also supervise the head's maps directly, which learns faster than the papers' loss on one box.
+    token_passes: before a clip, ODTrack's token passes through up to this many of its frames, without gradient. In
+        a video it has passed through hundreds, and a network that knows only a fresh token misreads such a one.
     """
 
     tracker: str
@@ -43,6 +46,7 @@ class TemplateSettings:
     frozen_norms: tuple[str, ...] = ()
     elimination: tuple[float, float] = (20 / 300, 100 / 300)
     dense: bool = False
+    token_passes: NonNegativeInt = 0
 
 
 class TemplateTask(Task[TemplateSettings]):
@@ -73,7 +77,8 @@ class TemplateTask(Task[TemplateSettings]):
         return model
 
     def objective(self, model: TemplateModel) -> TemplateObjective:
-        return TemplateObjective(model, self.settings.stage, self.settings.dense, self.keep_ratio)
+        settings = self.settings
+        return TemplateObjective(model, settings.stage, settings.dense, self.keep_ratio, settings.token_passes)
 
     def keep_ratio(self) -> float:
         """A half cosine from 1 down to the config's."""

@@ -11,8 +11,6 @@ from keepsight.nn.layers.tokens import as_map, as_tokens
 
 
 class TwoStreamModel(TemplateModel):
-    """In place of an image, its graphs also take that image's `features`, so that training can keep those."""
-
     config: TwoStreamConfig
 
     def __init__(self, config: TwoStreamConfig, *, dilated: bool = False) -> None:
@@ -37,7 +35,6 @@ class TwoStreamModel(TemplateModel):
         return self.backbone(self.normalise(image), position)
 
     def embed(self, image: Tensor, *, template: bool) -> Tensor:
-        """From an image or its features to tokens (batch, cells, width)."""
-        features = image if image.ndim == 3 else self.features(image, template=template)
-        tokens = as_tokens(self.reduce(as_map(features)))
+        """From an image to tokens (batch, cells, width)."""
+        tokens = as_tokens(self.reduce(as_map(self.features(image, template=template))))
         return tokens + self.template_code if template and self.template_code is not None else tokens

@@ -12,6 +12,7 @@ class TranstConfig(TwoStreamConfig):
     fusion_layers: int = 4
     area_crops: bool = tracking_setting(False)  # size the crops as OSTrack does, and not by a margin
     window_share: float = tracking_setting(0.49)
+    cell_anchors: bool = False  # a cell gives its box's centre relative to itself, which a narrow model learns sooner
     dpe: bool = False  # dynamic position encoding, which replaces the sine code after the first layer
     sfe: bool = False  # self-attention normalises its branch, not the sum
     cff: bool = False  # so do cross-attention, the feed-forward layers and the decoder

@@ -16,6 +16,13 @@ def _position_layer(config: TranstConfig, side: int) -> nn.Module:
     return PositionLayer(config.width, side**2) if config.dpe else nn.Identity()
 
 
+def _anchor_logits(cells: int) -> Tensor:
+    """What is added to each cell's box logits (cells * cells, 4): those of its centre, and 0 for the sides."""
+    axis = ((torch.arange(cells) + 0.5) / cells).logit()
+    centres = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1).flatten(0, 1)
+    return torch.cat([centres, torch.zeros_like(centres)], 1)
+
+
 class SelfFusion(nn.Module):
     """A stream attends to itself: TransT's ECA, or SFE."""
 
@@ -59,6 +66,7 @@ class Stream(nn.Module):
 
 class TranstModel(TwoStreamModel):
     config: TranstConfig
+    anchors: Tensor
     outputs = ("class_logits", "box_logits")
 
     def __init__(self, config: TranstConfig) -> None:
@@ -74,6 +82,8 @@ class TranstModel(TwoStreamModel):
         self.decoder = CrossFusion(config, ending)
         self.decoder_norm = nn.Identity() if config.cff else nn.LayerNorm(config.width)
         self.class_head, self.box_head = Perceptron(config.width, 2), Perceptron(config.width, 4)
+        if config.cell_anchors:
+            self.register_buffer("anchors", _anchor_logits(config.search_cells), persistent=False)
         start_xavier(*(part for part in self.modules() if isinstance(part, AttentionLayer | FeedForwardLayer)))
 
     def template(self, images: Tensor) -> tuple[Tensor, ...]:
@@ -96,4 +106,5 @@ class TranstModel(TwoStreamModel):
         last = self.config.fusion_layers
         fused = self.decoder(ours.enhance(search), ours.position(last), theirs.enhance(template), theirs.position(last))
         fused = self.decoder_norm(fused)
-        return self.class_head(fused), self.box_head(fused)
+        boxes = self.box_head(fused)
+        return self.class_head(fused), boxes + self.anchors if self.config.cell_anchors else boxes
