@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keepsight.configs.fields import network_defaults, network_settings
+from keepsight.configs.fields import has_network_of, network_defaults, network_settings
 from keepsight.configs.validation import changed
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
@@ -111,7 +111,7 @@ def _load(
     config = configured(entry, exported | settings)
     if chosen not in EXPORT_RUNTIMES:
         return config, open_model(load_model(entry, config, path), chosen, device, precision)
-    if is_export(path) and network_settings(config) == network_settings(configured(entry, exported)):
+    if is_export(path) and has_network_of(config, exported):
         return config, open_export(path, chosen, precision)
     if precision == "int8":
         raise InputError("int8 needs an export with these settings; make one with keepsight export --calibrate")

@@ -3,8 +3,11 @@
 import copy
 import dataclasses
 import importlib
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +19,9 @@ import keepsight
 from keepsight.configs.sam2 import Sam2Config
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.opencv.method import Opencv
-from keepsight.methods.registry import TRACKERS
+from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
+from keepsight.runtime.conversion import convert
+from keepsight.weights.exports import WEIGHTS_FILE
 from tests.support.sam2 import write_tiny_sam2
 
 TINY = {
@@ -28,19 +33,30 @@ CLIP, OTHER_CLIP = SyntheticClip(6, 160, 120), SyntheticClip(6, 128, 96, seed=1)
 FRAMES = {clip: list(clip) for clip in (CLIP, OTHER_CLIP)}
 
 
-@pytest.fixture(scope="module", params=TRACKERS)
+# A conversion takes seconds, so OpenVINO, which users get, runs the default's own export and one tracker of each other
+# loop that has shipped weights. With KEEPSIGHT_CONTRACT=all it runs every tracker.
+CONVERTED = (
+    TINY if os.environ.get("KEEPSIGHT_CONTRACT") == "all" else ("odtrack-s", "stark-st-s", "transt-s", "dwop-efo-s")
+)
+CASES = [(DEFAULT_TRACKER, "shipped"), *product(TRACKERS, ["torch"]), *product(CONVERTED, ["openvino"])]
+
+
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
 def create(request, tmp_path_factory):
-    entry = TRACKERS[request.param]
-    if entry.name == "sam2":
-        folder = write_tiny_sam2(tmp_path_factory.mktemp("weights"))
-        return lambda **options: keepsight.create(entry.name, weights=folder, size=64, **options)
-    if entry.model is None:
-        return lambda **options: keepsight.create(entry.name, **options)
+    name, runtime = request.param
+    entry, folder = TRACKERS[name], tmp_path_factory.mktemp("weights")
+    if name == "sam2":
+        return partial(keepsight.create, name, weights=write_tiny_sam2(folder), size=64)
+    if entry.model is None or runtime == "shipped":
+        return partial(keepsight.create, name)
     torch.manual_seed(0)
-    model = entry.build_model(dataclasses.replace(entry.config, **TINY[entry.name]))
-    weights = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
-    save_file({key: value.contiguous() for key, value in model.state_dict().items()}, weights)
-    return lambda **options: keepsight.create(entry.name, weights=weights, **TINY[entry.name], **options)
+    config = dataclasses.replace(entry.config, **TINY[name])
+    model = entry.build_model(config).eval()
+    if runtime == "openvino":
+        convert(model, folder, name=name, config=config)
+    else:
+        save_file({key: value.contiguous() for key, value in model.state_dict().items()}, folder / WEIGHTS_FILE)
+    return partial(keepsight.create, name, weights=folder, runtime=runtime, **TINY[name])
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +78,9 @@ def row(result):
     return (*result.box, result.score, result.visible)
 
 
-def run(tracker, clip, convert=lambda frame: frame):
+def run(tracker, clip, given_as=lambda frame: frame):
     first, *later = FRAMES[clip]
-    return [row(tracker.init(convert(first), clip.box(0))), *(row(tracker.update(convert(frame))) for frame in later)]
+    return [row(tracker.init(given_as(first), clip.box(0))), *(row(tracker.update(given_as(frame))) for frame in later)]
 
 
 def assert_sound(rows):

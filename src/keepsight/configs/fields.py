@@ -1,6 +1,7 @@
 """The fields of configs: which of them shape a network, and the ranges that they keep to."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -27,6 +28,12 @@ def network_defaults(config: Any) -> dict[str, Any]:
     return {
         each.name: each.default for each in fields if each.name in names and each.default is not dataclasses.MISSING
     }
+
+
+def has_network_of(config: Any, exported: dict[str, Any]) -> bool:
+    """Whether graphs that were exported with those settings suit the config."""
+    wanted, given = json.loads(json.dumps([network_settings(config), exported]))  # tuples were stored as lists
+    return all(given.get(name) == value for name, value in wanted.items())
 
 
 def changed_fields(config: Any, stored: dict[str, Any]) -> Iterator[str]:
