@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -93,3 +94,20 @@ def test_threads_limit_the_network_the_segmenter_and_the_pools(monkeypatch, requ
 def test_a_number_of_threads_is_a_positive_whole_number(threads):
     with pytest.raises(keepsight.InputError, match="threads must be"):
         keepsight.create("opencv-kcf", threads=threads)
+
+
+def test_a_signal_is_handled_whichever_tracker_is_freed_first_and_in_whichever_thread():
+    program = """
+import gc, signal, threading, keepsight
+signal.signal(signal.SIGINT, lambda *_: print("handled"))
+trackers = [keepsight.create(weights="tests/released/0.1.0/run/weights") for _ in range(3)]
+def free():
+    del trackers[0]
+    gc.collect()
+for step in (free, free, threading.Thread(target=free).start):
+    step()
+    [thread.join() for thread in threading.enumerate() if thread is not threading.main_thread()]
+    signal.raise_signal(signal.SIGINT)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2], text=True)
+    assert printed.split() == ["handled"] * 3

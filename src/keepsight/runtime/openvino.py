@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,7 @@ class OpenvinoNetwork(Network):
     """Graphs that see no pixels always run in float32. With int8, what is not quantised is in the fastest float."""
 
     def __init__(self, folder: Path, precision: str | None = None) -> None:
-        manifest, core = Manifest.read(folder), openvino.Core()
+        manifest, core = Manifest.read(folder), _new_core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         precision = precision or measured_precision(manifest) or ("bfloat16" if has_bfloat16 else "float32")
         if precision == "bfloat16" and not has_bfloat16:
@@ -49,6 +50,17 @@ class OpenvinoNetwork(Network):
             return graphs[graph].run_abreast(calls)
 
 
+def _new_core() -> Any:
+    """The CPU plugin gives the thread that loads it a stack for signals, and frees it with the core.
+
+    A signal would then crash that thread, so the plugin is loaded in one that ends at once.
+    """
+    core = openvino.Core()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(core.get_property, "CPU", "FULL_DEVICE_NAME").result()
+    return core
+
+
 @contextmanager
 def _refusing(path: Path) -> Iterator[None]:
     try:
@@ -58,7 +70,7 @@ def _refusing(path: Path) -> Iterator[None]:
 
 
 def _compile(models: dict[str, tuple[Any, str]], threads: int) -> dict[str, "_CompiledGraph"]:
-    core = openvino.Core()  # only the graphs hold it, so its threads end with them
+    core = _new_core()  # only the graphs hold it, so its threads end with them
     return {graph: _CompiledGraph(core, model, precision, threads) for graph, (model, precision) in models.items()}
 
 
