@@ -81,6 +81,16 @@ def test_keyframe_data_for_after_effects(convert):
     ]
 
 
+def test_a_csv_of_even_rate_needs_no_source(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, times_ms, status in ("even", None, 0), ("uneven", [0, 40, 80, 200, 240, 280], 2):
+        write_video(f"{name}.mp4", square_frames(), times_ms=times_ms)
+        cli("track", f"{name}.mp4", "--box", "8,10,12,12", "--tracker", "opencv-kcf", "-o", f"{name}.csv")
+        assert cli("convert", f"{name}.csv", "--to", "after-effects", "-o", f"{name}.txt").status == status
+    cli("convert", "even.csv", "--to", "after-effects", "-o", "sourced.txt", "--source", "even.mp4")
+    assert Path("even.txt").read_text() == Path("sourced.txt").read_text()
+
+
 def test_at_an_uneven_rate_the_keyframes_follow_the_times(convert):
     convert("after-effects", "out", times_ms=[0, 40, 80, 200, 240, 280], labels=["a", "b"])
     assert sorted(path.name for path in Path("out").iterdir()) == ["keyframe_data.1.txt", "keyframe_data.2.txt"]

@@ -20,8 +20,8 @@ FORMATS = {
     "yolo": _yolo("YOLO, with any masks as polygons", masks=True),
     "yolo-boxes": _yolo("YOLO, boxes only", masks=False),
     "otb": Format("OTB text", otb.files, numbered=True),
-    "blender": Format("Blender script", blender.files, needs_video=True),
-    "after-effects": Format("After Effects keyframe data", after_effects.files, needs_video=True, numbered=True),
+    "blender": Format("Blender script", blender.files),
+    "after-effects": Format("After Effects keyframe data", after_effects.files, numbered=True),
     "keyframes": Format("Keyframes, for keepsight track", own.keyframe_files),
     "targets": Format("Targets' numbers, names and classes", own.target_files),
 }

@@ -3,21 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 from keepsight.formats.exports.base import File, Track
-from keepsight.formats.exports.editors import shown_changes, timeline
-from keepsight.formats.work_file import VideoFacts
+from keepsight.formats.exports.editors import Clip, clip_of, shown_changes, timeline
 from keepsight.geometry.boxes import Box
 
 
 def files(track: Track) -> Iterator[File]:
-    assert track.video is not None
+    clip = clip_of(track)
     for label, number in track.numbers.items():
-        lines = _lines(timeline(track, label, track.video.rate), track.video)
+        lines = _lines(timeline(track, label, clip.rate), clip)
         yield File(f"keyframe_data.{number}.txt", (f"{line}\r\n" for line in lines))
 
 
-def _lines(boxes: dict[int, Box], video: VideoFacts) -> Iterator[str]:
-    yield from ("Adobe After Effects 8.0 Keyframe Data", "", f"\tUnits Per Second\t{round(video.rate, 3):g}")
-    yield from (f"\tSource Width\t{video.width}", f"\tSource Height\t{video.height}")
+def _lines(boxes: dict[int, Box], clip: Clip) -> Iterator[str]:
+    yield from ("Adobe After Effects 8.0 Keyframe Data", "", f"\tUnits Per Second\t{round(clip.rate, 3):g}")
+    yield from (f"\tSource Width\t{clip.width}", f"\tSource Height\t{clip.height}")
     yield from ("\tSource Pixel Aspect Ratio\t1", "\tComp Pixel Aspect Ratio\t1", "")
     if first := next(iter(boxes.values()), None):
         yield from _table("Position", _axes("pixels"), ((frame, *box.centre, 0) for frame, box in boxes.items()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from keepsight.formats.exports.base import File, Track
-from keepsight.formats.exports.editors import shown_changes, timeline
+from keepsight.formats.exports.editors import Clip, clip_of, shown_changes, timeline
 
 _OPENING = """\
 # Written by keepsight. Open it in Blender's Text Editor and choose Run Script.
@@ -47,7 +47,7 @@ def add_track(clip, label, boxes, shown):
 def find_clip():
     # The video if it is open already or lies beside this script, or else the only clip of its size.
     for clip in bpy.data.movieclips:
-        if bpy.path.basename(clip.filepath) == VIDEO:
+        if VIDEO and bpy.path.basename(clip.filepath) == VIDEO:
             return clip
     script = getattr(getattr(bpy.context, "space_data", None), "text", None)
     beside = os.path.join(os.path.dirname(bpy.path.abspath(script.filepath) if script else __file__), VIDEO)
@@ -71,13 +71,11 @@ scene.frame_set(scene.frame_current)
 
 
 def files(track: Track) -> Iterator[File]:
-    yield File("track.py", _pieces(track))
+    yield File("track.py", _pieces(track, clip_of(track)))
 
 
-def _pieces(track: Track) -> Iterator[str]:
+def _pieces(track: Track, video: Clip) -> Iterator[str]:
     """Users' text goes in only as Python's own ASCII literals, so none of it can run."""
-    video = track.video
-    assert video is not None
     yield f"{_OPENING}VIDEO, WIDTH, HEIGHT = {video.name!a}, {video.width}, {video.height}\n"
     yield "# Each has a label, the centre and size in pixels by frame from 1, and where it is shown or hidden.\n"
     yield "TARGETS = [\n"
