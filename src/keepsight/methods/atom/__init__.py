@@ -5,9 +5,6 @@ from functools import partial
 from keepsight.methods.atom.config import AtomConfig
 from keepsight.methods.entry import Entry
 from keepsight.methods.filters import COMPACT, KEY_MAP, on_drive
-from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
-from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
-from keepsight.methods.templates import released as released
 
 _entry = partial(
     Entry, method="keepsight.methods.atom.method:Atom", model="keepsight.methods.atom.model:AtomModel", key_map=KEY_MAP

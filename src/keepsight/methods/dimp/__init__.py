@@ -4,11 +4,7 @@ from functools import partial
 
 from keepsight.methods.dimp.config import DimpConfig
 from keepsight.methods.entry import Entry
-from keepsight.methods.filters import COMPACT as COMPACT
 from keepsight.methods.filters import KEY_MAP, on_drive
-from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
-from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
-from keepsight.methods.templates import released as released
 
 _entry = partial(
     Entry, method="keepsight.methods.dimp.method:Dimp", model="keepsight.methods.dimp.model:DimpModel", key_map=KEY_MAP

@@ -5,10 +5,6 @@ from functools import partial
 from keepsight.methods.dwop_efo.config import DwopEfoAtomConfig, DwopEfoDimpConfig
 from keepsight.methods.entry import Entry
 from keepsight.methods.filters import COMPACT, KEY_MAP
-from keepsight.methods.filters import on_drive as on_drive
-from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
-from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
-from keepsight.methods.templates import released as released
 
 _on_atom = partial(
     Entry,

@@ -1,12 +1,7 @@
 """MixFormer (Cui et al., CVPR 2022)."""
 
 from keepsight.methods.entry import Entry
-from keepsight.methods.filters import COMPACT as COMPACT
-from keepsight.methods.filters import KEY_MAP as KEY_MAP
-from keepsight.methods.filters import on_drive as on_drive
 from keepsight.methods.mixformer.config import MixcvtConfig, MixvitConfig
-from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
-from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
 from keepsight.methods.templates import released
 
 TRACKERS = [

@@ -3,11 +3,7 @@
 from functools import partial
 
 from keepsight.methods.entry import Entry
-from keepsight.methods.filters import COMPACT as COMPACT
-from keepsight.methods.filters import KEY_MAP as KEY_MAP
-from keepsight.methods.filters import on_drive as on_drive
 from keepsight.methods.odtrack.config import OdtrackConfig
-from keepsight.methods.templates import COMPACT_STREAMS as COMPACT_STREAMS
 from keepsight.methods.templates import COMPACT_VIT, released
 
 _entry = partial(

@@ -3,12 +3,8 @@
 from functools import partial
 
 from keepsight.methods.entry import Entry
-from keepsight.methods.filters import COMPACT as COMPACT
-from keepsight.methods.filters import KEY_MAP as KEY_MAP
-from keepsight.methods.filters import on_drive as on_drive
 from keepsight.methods.stark.config import StarkConfig
 from keepsight.methods.templates import COMPACT_STREAMS, released
-from keepsight.methods.templates import COMPACT_VIT as COMPACT_VIT
 
 _entry = partial(
     Entry,
