@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test browser wheel
+.PHONY: demo test browser wheel check-wheel
 
 demo: .venv/base
 	$(BIN)/keepsight demo
@@ -20,7 +20,12 @@ browser:
 		|| (apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null)
 
 wheel: $(BIN)/uv
-	$(BIN)/uv build --wheel
+	$(BIN)/uv build --quiet --wheel --clear
+
+# The two ends of what a user may have: the newest of everything, and the oldest that pyproject.toml allows.
+check-wheel: wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" python .ci/check_wheel.py dist 3.14 highest
+	PATH="$(CURDIR)/$(BIN):$$PATH" python .ci/check_wheel.py dist 3.11 lowest-direct
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

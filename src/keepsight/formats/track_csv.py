@@ -103,7 +103,7 @@ def read_track(path: str | os.PathLike[str]) -> Generator[TrackRow, None, None]:
             if (header := next((names for names in headers if set(COLUMNS) <= set(names)), None)) is None:
                 raise ValueError(f"a track's header has the columns {','.join(COLUMNS)}")
             # Our own files have nothing to translate, and a million rows.
-            is_plain = separator == "," and '"' not in start
+            is_plain = separator == "," and not re.search('["\N{MINUS SIGN}]', start)
             for cells in rows:
                 if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
                     raise ValueError(f"the row has {len(cells)} values, but the header has {len(header)}")

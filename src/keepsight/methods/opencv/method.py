@@ -6,7 +6,7 @@ from typing import NoReturn
 import cv2
 
 from keepsight.arrays import Image
-from keepsight.errors import InputError, KeepsightError
+from keepsight.errors import InputError, KeepsightError, MissingExtraError
 from keepsight.geometry.boxes import Box
 from keepsight.methods.base import Method, Result
 from keepsight.methods.opencv.config import OpencvConfig
@@ -25,6 +25,11 @@ class Opencv(Method[OpencvState]):
     """They give whole pixels and no confidence: the score is 1 when they report success and 0 when they do not."""
 
     def __init__(self, config: OpencvConfig) -> None:
+        if not hasattr(cv2, f"Tracker{config.algorithm}"):
+            build = "opencv-contrib-python" + "-headless" * (not cv2.currentUIFramework())
+            raise MissingExtraError(
+                f"this build of OpenCV has no {config.algorithm}; run: pip install --force-reinstall --no-deps {build}"
+            )
         self.config = config
 
     def start(self, frame: Image, box: Box) -> OpencvState:
