@@ -103,6 +103,13 @@ def test_a_track_of_something_else_is_neither_reused_nor_lost(cli, steps, change
     assert (cli(*command, "--overwrite").status, len(steps)) == (0, 27 if change == "setting" else 9)
 
 
+def test_a_track_that_the_user_made_after_a_failure_is_kept(cli):
+    JOBS.write_text("a.mp4,900,10,12,12")
+    assert cli(*COMMAND).status == 1
+    Path("out/a.csv").write_text("mine")
+    assert "pass --overwrite" in cli(*COMMAND).err
+
+
 def test_the_table_itself_is_never_replaced(cli):
     Path("a.csv").write_text(text := JOBS.read_text())
     outcome = cli("batch", "a.csv", "-o", ".", "--workers", 1, "--tracker", "bright", "--overwrite")

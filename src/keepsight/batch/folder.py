@@ -43,8 +43,9 @@ class TrackFile:
     def prepare(self, *, overwrite: bool) -> bool:
         """Whether there is work left. Files that this job did not write are given up only with `overwrite`."""
         record = self._read_record()
-        if record.get("made_from") == self._digest:
-            return not (record.get("complete") and self.path.is_file())
+        complete = record.get("complete")
+        if record.get("made_from") == self._digest and (complete or overwrite or not self.path.exists()):
+            return self.partial.exists() or not (complete and self.path.is_file())
         check_destinations([self.path, self.partial], inputs=[self.job.table, self.job.video], overwrite=True)
         if not overwrite and (others := [path for path in (self.path, self.partial) if path.exists()]):
             raise InputError(f"{others[0]}: is from another video, box or setting; pass --overwrite to replace it")
@@ -56,8 +57,8 @@ class TrackFile:
         if outcome.rows is not None:
             write_whole(self.partial, outcome.rows)
         if outcome.complete:
+            self._write_record(complete=True)  # first, or a kill in between would leave a track that nobody claims
             self.partial.replace(self.path)
-            self._write_record(complete=True)
 
     def _read_record(self) -> dict[str, Any]:
         try:
