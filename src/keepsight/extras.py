@@ -9,7 +9,6 @@ EXTRAS = {
     "torch": ("torch", "torchvision", "timm"),
     "onnx": ("onnxruntime", "nncf"),
     "report": ("matplotlib", "jinja2"),
-    "ui": ("flask", "waitress"),
     "ray": ("ray",),
     "trax": ("trax",),
     "sam": ("torch", "transformers"),

@@ -1,5 +1,6 @@
 """A tiny video in which the tracker "bright" goes wrong and can be corrected."""
 
+import av
 import numpy as np
 
 from tests.support.videos import write_video
@@ -29,3 +30,20 @@ def write_scene(path):
         options={"g": "6", "bf": "2", "crf": "10"},
         prepare=lambda stream: stream.set_display_rotation(90),
     )
+
+
+def write_leap(path):
+    """With sound. A square at (12 + n, 20) leaps 5 px more in frame `JUMP`, where "bright" keeps its score."""
+    frames = np.full((LENGTH, HEIGHT, WIDTH, 3), (20, 40, 70), np.uint8)
+    for number, frame in enumerate(frames):
+        left = 12 + number + 5 * (number >= JUMP)
+        frame[20:32, left : left + 12] = 255
+    with av.open(str(path), "w") as container:
+        picture, sound = container.add_stream("libx264", 25, {"crf": "10"}), container.add_stream("aac", 8000)
+        picture.codec_context.width, picture.codec_context.height = WIDTH, HEIGHT
+        for frame in frames:
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        tone = av.AudioFrame.from_ndarray(np.sin(np.arange(320 * LENGTH, dtype=np.float32))[None], "fltp", "mono")
+        tone.sample_rate = 8000
+        container.mux([*picture.encode(None), *sound.encode(tone), *sound.encode(None)])
+    return path

@@ -1,47 +1,18 @@
 import sqlite3
-import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from keepsight.errors import InputError, KeepsightError
+from keepsight.geometry.boxes import Box
 from keepsight.tracks import work as work_module
 from keepsight.ui import views
-from tests.support.bright import Bright, bright_tracker  # noqa: F401
+from keepsight.ui.doubts import next_doubt
+from tests.support.bright import bright_tracker  # noqa: F401
+from tests.support.editing import boxes, draw, entries, origins, settle, track
 from tests.support.scenes import JUMP, LENGTH, lower_box, upper_box
 from tests.support.videos import square_frames, write_video
-
-
-def settle(editor):
-    if editor.run:
-        editor.run.wait()
-        assert editor.run.problem is None
-
-
-def draw(editor, target, frame, box):
-    target = editor.draw(target, frame, box)
-    settle(editor)
-    return target
-
-
-def track(editor, frame=0, target=None, backwards=False):
-    editor.track(frame, target, backwards)
-    settle(editor)
-
-
-def entries(editor, target=1):
-    with editor.storage.reading() as work:
-        return list(work.entries([target])) if target in work.labels() else []
-
-
-def boxes(editor, target=1):
-    return {entry.row.frame: tuple(entry.row.box) for entry in entries(editor, target) if entry.row.visible}
-
-
-def origins(editor):
-    return [entry.origin for entry in entries(editor)]
 
 
 def test_a_correction_tracks_again_up_to_the_next_one_and_no_further(editor):
@@ -74,25 +45,41 @@ def test_backwards_from_a_later_keyframe_ends_at_the_one_before_and_survives_its
         editor.track(0, 1, False)
 
 
-def test_a_stopped_run_goes_on_where_it_was(editor, monkeypatch):
-    steps, step, reached = [], Bright.step, threading.Event()
+def test_tracking_backwards_fills_every_gap_before_the_playhead_and_replaces_nothing(editor):
+    for target, frame in [(None, 3), (1, 12), (None, 5), (2, 20)]:
+        draw(editor, target, frame, lower_box(frame))
+    track(editor, 12, 1, backwards=True)
+    assert (origins(editor), origins(editor, 2)) == ([3] * 4 + [12] * 9, [5] * 6 + [20] * 15)
+    with pytest.raises(InputError, match=r"'1' is not tracked in 11 frames \(13 to 23\)"):
+        editor.track(23, 1, True)
 
-    def slow_once(self, state, frame):
-        steps.append(state[0])
-        if len(steps) == 5:
-            reached.set()
-            while editor.run is None or not editor.run._stopped.wait(0.01):
-                pass
-        return step(self, state, frame)
 
-    monkeypatch.setattr(Bright, "step", slow_once)
+def test_a_stopped_run_goes_on_where_it_was_and_a_correction_goes_no_further(editor, brake):
     draw(editor, None, 0, lower_box(0))
+    brake.allow(0)
     editor.track(0, 1, False)
-    reached.wait(60)
+    brake.allow(4)
     editor.stop()
+    brake.allow()
     assert list(boxes(editor)) == list(range(6))
+    draw(editor, 1, 2, lower_box(2))
+    assert (list(boxes(editor)), brake.taken) == (list(range(6)), 5 + 3)
     track(editor, 5)
-    assert steps == [lower_box(frame) for frame in range(LENGTH - 1)]
+    assert (len(boxes(editor)), brake.taken) == (LENGTH, 5 + 21)
+
+
+def test_a_run_outlasts_refusals_and_takes_in_corrections(editor, brake):
+    draw(editor, None, 0, lower_box(0))
+    draw(editor, None, 0, upper_box(0))
+    brake.allow(0)
+    editor.track(0, 1, False)
+    brake.allow(8)
+    for refused in (lambda: editor.rename(1, "2"), lambda: editor.remove_keyframe(1, 2)):
+        with pytest.raises(InputError):
+            refused()
+    editor.draw(2, JUMP, upper_box(JUMP))
+    brake.allow()
+    assert (len(boxes(editor, 1)), len(boxes(editor, 2)), brake.taken) == (LENGTH, LENGTH, 2 * LENGTH - 3)
 
 
 def test_absence_hides_a_stretch_until_the_target_is_drawn_again(editor):
@@ -112,52 +99,30 @@ def test_the_timeline_and_the_jump_find_the_doubtful_frames(editor):
     track(editor)
     track(editor, backwards=True)
     with editor.storage.reading() as work:
-        assert views.timeline(work, range(LENGTH), 3)["1"] == [(0, 0.75, 1), (1, 0, 0), (2, 0, 0)]
-        jumps = [views.next_doubt(work, frame, 0.5, backwards=False) for frame in (0, 9, 10)]
-        assert [(jump["target"], jump["frame"]) for jump in jumps] == [(2, 9), (1, 10), (2, 9)]
-        assert views.next_doubt(work, 20, 0.5, backwards=True)["frame"] == 10
-        assert views.next_doubt(work, 0, 0.8, backwards=False)["frame"] == 1
+        assert views.timeline(work, range(LENGTH), 3)["1"] == [(0, 0.75, 1, 0), (1, 0, 0, 0), (2, 0, 0, 0)]
+        assert [next_doubt(work, frame, 2, backwards=False) for frame in (0, 9, 10)] == [(9, 2), (10, 1), (9, 2)]
+        assert next_doubt(work, 20, 1, backwards=True) == (10, 1)
+        editor.set_doubt_level(80)
+        assert next_doubt(work, 0, 1, backwards=False) == (1, 1)
+    editor.set_doubt_level(50)
     editor.remove(2)
     editor.mark(1, JUMP, LENGTH - 1, True)
     with editor.storage.reading() as work:
-        assert views.next_doubt(work, 0, 0.5, backwards=False) is None
+        assert next_doubt(work, 0, 1, backwards=False) is None
 
 
-frames = st.integers(0, LENGTH - 1)
-edits = st.tuples(st.sampled_from(["draw", "draw", "forwards", "backwards", "absent", "unkey"]), frames)
-
-
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(frames, st.lists(edits, min_size=3, max_size=7))
-def test_any_edits_can_be_undone_and_redone_and_the_command_line_repeats_them(
-    open_editor, cli, scene, tmp_path, first, edits
-):
-    work, keys, table = tmp_path / "work.keepsight", tmp_path / "keys.csv", tmp_path / "track.csv"
-    work.unlink(missing_ok=True)
-    with open_editor() as editor:
-        draw(editor, None, first, upper_box(first))
-        history = [[], entries(editor)]
-        for name, frame in [*edits, ("draw", first), ("forwards", 0)]:
-            try:
-                if name == "draw":
-                    draw(editor, 1, frame, (upper_box(frame)[0] + 0.1, 7.7, 12, 12))
-                elif name == "absent":
-                    editor.mark(1, frame, min(frame + 3, LENGTH - 1), True)
-                elif name == "unkey":
-                    editor.remove_keyframe(1, frame)
-                else:
-                    track(editor, frame, 1, backwards=name == "backwards")
-            except InputError:
-                assert entries(editor) == history[-1]
-            else:
-                history.append(entries(editor))
-        for direction, expected in ((-1, history[-2::-1]), (1, history[1:])):
-            for state in expected:
-                editor.travel(direction)
-                assert entries(editor) == state
-    assert cli("convert", work, "--to", "keyframes", "-o", keys, "--overwrite").status == 0
-    assert cli("convert", work, "--to", "csv", "-o", table, "--overwrite").status == 0
-    assert cli("track", scene, "--tracker", "bright", "--keyframes", keys).out == table.read_text()
+def test_the_backward_check_marks_where_the_track_went_over_to_another_target(editor, brake):
+    draw(editor, None, 0, lower_box(0))
+    track(editor)
+    with editor.storage.writing() as work:
+        for entry in entries(editor)[15:]:
+            work.put(1, 0, replace(entry.row, box=Box(*upper_box(entry.row.frame))))
+    before, brake.taken = boxes(editor), 0
+    for _ in range(2):  # the second time, nothing is left to check
+        editor.go_on(checks=True)
+        settle(editor)
+    assert {entry.row.frame: entry.doubt for entry in entries(editor) if entry.doubt} == {15: "backwards"}
+    assert (boxes(editor), brake.taken) == (before, LENGTH - 1)
 
 
 def test_a_new_edit_drops_the_redo_and_old_history_is_pruned(editor, monkeypatch):

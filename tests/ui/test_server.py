@@ -1,28 +1,16 @@
-import io
 import socket
-import zipfile
 
 import cv2
 import numpy as np
 import pytest
 
+from keepsight.ui import pictures
+from keepsight.ui.server import PageServer, listen
 from tests.support.bright import bright_tracker  # noqa: F401
 from tests.support.scenes import LENGTH, upper_box
 from tests.support.videos import difference, read_frames
 
-pytest.importorskip("flask")
-pytest.importorskip("waitress")
-
-from keepsight.ui import pictures
-from keepsight.ui.server import PageServer, create_app
-
 DRAW = {"target": None, "frame": 0, "box": upper_box(0)}
-
-
-@pytest.fixture
-def client(editor):
-    """It calls the application directly; nothing goes over a network."""
-    return create_app(editor, pictures.Pictures(editor.footage), "secret").test_client()
 
 
 @pytest.mark.parametrize(
@@ -62,10 +50,14 @@ def test_only_the_pages_own_files_are_served(client):
         ("draw", DRAW | {"frame": 10**30}, "there is no frame"),
         ("draw", DRAW | {"frame": "0"}, "wrong kind"),
         ("draw", DRAW | {"target": 7}, "no longer there"),
-        ("rename", {"target": 1, "label": "2"}, "another target"),
-        ("rename", {"target": 1, "label": "a\0b"}, "one line of text"),
+        ("rename", {"target": 1, "text": "2"}, "another target"),
+        ("rename", {"target": 1, "text": "a\0b"}, "one line of text"),
         ("remove-keyframe", {"target": 1, "frame": 3}, "not a keyframe"),
         ("remove", [], "missing"),
+        ("keep", {"target": 1, "frame": 3}, "no sure box"),
+        ("classify", {"target": 1, "text": "a\nb"}, "one line of text"),
+        ("doubt-level", {"percent": 101}, "from 0 to 100"),
+        ("export", {"format": "gif"}, "no such format"),
     ],
 )
 def test_a_refused_command_says_why_and_changes_nothing(client, name, fields, words):
@@ -86,16 +78,16 @@ def test_each_picture_is_the_frame_that_is_tracked_even_from_a_full_cache(client
         assert client.get(f"/secret/api/frames/{number}").json["time"] == frames[number].time
 
 
-def test_an_export_of_several_files_comes_as_a_zip(client):
-    assert "no box yet" in client.get("/secret/api/exports/mot-gt").json["problem"]
-    client.post("/secret/api/commands/draw", json=DRAW)
-    with client.get("/secret/api/exports/yolo?images") as response:
-        names = zipfile.ZipFile(io.BytesIO(response.data)).namelist()
-    assert names == ["data.yaml", "labels/train/frame_000000.txt", "images/train/frame_000000.jpg"]
+def test_an_export_that_fails_says_why_and_leaves_no_file(client):
+    export = client.post("/secret/api/commands/export", json={"format": "mot-gt"}).json["export"]
+    while export["running"]:
+        export = client.get("/secret/api/state").json["export"]
+    assert (export["problem"], export["file"]) == ("there is no box yet", None)
+    assert client.get(f"/secret/api/downloads/{export['number']}").status_code == 404
 
 
 def test_it_listens_on_loopback_only(editor):
-    server = PageServer(editor)
+    server = PageServer(editor, listen())
     try:
         assert server._server.socket.getsockname()[0] == "127.0.0.1"
     finally:

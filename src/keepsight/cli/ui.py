@@ -12,7 +12,6 @@ import click
 from keepsight.cli.options import runtime_options, settings_option, tracker_option, weights_option
 from keepsight.cli.running import load_tracker
 from keepsight.cli.sources import PATH, fps_option, open_footage
-from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
 from keepsight.formats.work_file import SUFFIX
 from keepsight.media.sources import source_paths
@@ -46,8 +45,7 @@ def ui(
 
     SOURCE is a video file or a folder of frames. Work is saved as it is done, and the same command opens it again.
     """
-    require_extra("ui", "keepsight ui")
-    from keepsight.ui.server import PageServer
+    from keepsight.ui.server import PageServer, listen  # or the list of commands would wait for Flask
 
     trackers = cache(partial(load_tracker, tracker, weights, settings, options, segmenter))
     with open_footage(source, fps) as footage:
@@ -56,7 +54,11 @@ def ui(
         check_destinations([work], inputs=source_paths(source), overwrite=True)
         trackers(segmenter is not None)  # a wrong name is refused here rather than on the page
         work.parent.mkdir(parents=True, exist_ok=True)
-        with closing(Editor(footage, work, trackers)) as editor, closing(PageServer(editor, port)) as server:
+        with (
+            listen(port) as listener,  # first, since opening the work takes it from any other page
+            closing(Editor(footage, work, trackers)) as editor,
+            closing(PageServer(editor, listener)) as server,
+        ):
             click.echo(f"Work is saved in {work}. Press Ctrl-C to end. The page is at", err=True)
             click.echo(server.url)
             if not no_browser:  # some browsers return only once they are closed

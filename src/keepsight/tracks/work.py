@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from keepsight.errors import InputError
 from keepsight.formats.track_csv import TrackRow
 from keepsight.formats.work_file import VideoFacts, read_video
 from keepsight.formats.work_schema import COLUMNS
@@ -50,7 +51,8 @@ class Goal(NamedTuple):
 
 
 def video_facts(footage: Footage) -> VideoFacts:
-    name, rate = footage.path.absolute().name.encode(errors="replace").decode(), float(footage.playback.rate)
+    name = footage.path.absolute().name.encode(errors="replace").decode()
+    rate = float(footage.playback.rate * footage.playback.slowdown)
     return VideoFacts(name, footage.width, footage.height, footage.length, rate, footage.fingerprint())
 
 
@@ -85,6 +87,10 @@ class WorkFile:
         """By the targets' numbers, which count from 1."""
         return dict(self.query("SELECT target, label FROM targets ORDER BY target"))
 
+    def check_target(self, target: int) -> None:
+        if target not in self.labels():
+            raise InputError("that target is no longer there")
+
     def label(self, target: int) -> str:
         return str(self.query("SELECT label FROM targets WHERE target = ?", target)[0][0])
 
@@ -103,6 +109,16 @@ class WorkFile:
         )
         keyframes = [Keyframe(frame, Target(Box(*box)), back_to) for frame, back_to, *box in keys]
         return Guidance(self.label(target), keyframes, self.absences(target))
+
+    def origin_at(self, target: int, frame: int) -> int | None:
+        found = self.query("SELECT origin FROM boxes WHERE target = ? AND frame = ?", target, frame)
+        return found[0][0] if found else None
+
+    def holds(self, target: int, origin: int, row: TrackRow) -> bool:
+        """Whether the row would add nothing to the one that is there."""
+        same = "target = ? AND frame = ? AND (origin, x, y, w, h) = (?, ?, ?, ?, ?) AND (mask NOTNULL OR ?)"
+        values = target, row.frame, origin, *map(float, row.box), row.mask is None
+        return bool(self.query(f"SELECT 1 FROM boxes WHERE {same}", *values))
 
     def absences(self, target: int) -> list[range]:
         found = self.query("SELECT first, last FROM absences WHERE target = ? ORDER BY last", target)
@@ -192,6 +208,11 @@ class WorkFile:
         self._remove("boxes", "target = ? AND frame = ?", target, row.frame)
         numbers = map(float, (row.time, *row.box, row.score))
         self._add("boxes", target, row.frame, origin, *numbers, bool(row.visible), polygon, mask, doubt)
+
+    def note(self, target: int, frame: int, assignment: str, *values: object) -> None:
+        """Record what was found out about a box, by an SQL assignment. It is no edit."""
+        box = "(SELECT id FROM boxes WHERE target = ? AND frame = ?)"
+        self.query(f"UPDATE all_boxes SET {assignment} WHERE rowid = {box}", *values, target, frame)
 
     def remove_boxes(self, target: int, origin: int, frames: range) -> None:
         """Those in `frames` that were tracked from the keyframe `origin`."""

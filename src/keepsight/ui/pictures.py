@@ -1,13 +1,20 @@
 """Frames as JPEGs for the page. The browser decodes no video, so the frame shown is the frame tracked."""
 
 import threading
+from dataclasses import replace
 
+import cv2
+
+from keepsight.geometry.boxes import Box
+from keepsight.geometry.windows import sample_window
 from keepsight.media.footage import Footage
-from keepsight.media.frames import Frame
+from keepsight.media.frames import NO_PICTURE, Frame
 from keepsight.media.images import jpeg_bytes
 
 CACHE_BYTES = 32 * 2**20
 STEPS_BACK = 8  # frames decoded at once for someone who steps backwards, since each step would need a seek
+CROP_PIXELS = 192
+CROP_MARGIN = 1.5
 
 
 class Pictures:
@@ -15,6 +22,7 @@ class Pictures:
         self._footage, self._lock = footage.twin(), threading.Lock()
         self._cache: dict[int, bytes] = {}  # oldest first
         self._size = self._previous = 0
+        self._damaged: dict[int, Frame] = {}
 
     def jpeg(self, number: int) -> bytes:
         self._footage.check_frame(number)
@@ -26,6 +34,21 @@ class Pictures:
             self._previous = number
             return self._cache[number]
 
+    def crop(self, number: int, box: Box) -> bytes:
+        """A square around the box, which is outlined."""
+        with self._lock:
+            image = self._footage.frame(number).image
+        side = CROP_MARGIN * max(box.w, box.h, 1)
+        window = Box.from_centre(*box.centre, side, side)
+        crop = sample_window(image, window, CROP_PIXELS)
+        left, top, right, bottom = (round(CROP_PIXELS * edge) for edge in box.relative_to(window).xyxy)
+        return jpeg_bytes(cv2.rectangle(crop, (left, top), (right, bottom), (255, 255, 255)))
+
+    def check_sound(self, number: int) -> None:
+        """Refuse a frame that was shown as a placeholder, since no tracker could start there."""
+        if frame := self._damaged.get(number):
+            frame.check_sound()
+
     def offer(self, frame: Frame) -> None:
         """A frame that the page is about to ask for, and that a run has decoded already."""
         with self._lock:
@@ -36,6 +59,8 @@ class Pictures:
             self._footage.close()
 
     def _keep(self, frame: Frame) -> None:
+        if frame.damaged:
+            self._damaged[frame.index] = replace(frame, image=NO_PICTURE)
         if frame.index not in self._cache:
             while self._size > CACHE_BYTES:
                 self._size -= len(self._cache.pop(next(iter(self._cache))))

@@ -1,79 +1,88 @@
-"""Tracking in the background, while the page watches."""
+"""Tracking in the background."""
 
-import logging
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import Any, TypeVar
 
-from keepsight.errors import KeepsightError
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.media.threads import ReadAhead
+from keepsight.methods.base import Result
 from keepsight.tracker import Tracker
 from keepsight.tracks.following import Tracklet, follow_tracklets
 from keepsight.tracks.keyframes import read_spans, spans_of
 from keepsight.tracks.work import packed_row
+from keepsight.ui.background import Background
+from keepsight.ui.checking import Check, due_checks
+from keepsight.ui.planning import Pass
 from keepsight.ui.storage import Storage
 
+Kind = TypeVar("Kind", bound=Tracklet)
 
-class Run:
-    """Starts at once: first the forward tracklets, then the backward ones. With `within`, they pause at its ends."""
+
+class Run(Background):
+    """First the forward passes, then the backward ones, and then, if it `checks`, the backward check.
+
+    Its boxes belong to the edit at which it began, so they outlast the undoing of a later rename or absence.
+    """
 
     def __init__(
         self,
         footage: Footage,
         storage: Storage,
-        tracker: Callable[[], Tracker],
-        tracklets: Sequence[Tracklet],
-        within: range | None = None,
+        tracker: Callable[[bool], Tracker],
+        passes: Sequence[Pass],
+        checks: bool,
     ) -> None:
-        self._footage, self._storage, self._tracker, self.tracklets = footage, storage, tracker, tracklets
-        self._within = within or range(footage.length)
+        """`tracker` gives one with masks or without."""
+        self._footage, self._storage, self._tracker, self.passes, self.checks = (
+            footage,
+            storage,
+            tracker,
+            passes,
+            checks,
+        )
+        with storage.reading() as work:
+            self.edit, self._masks = work.head(), work.wants_masks()
+        self.activity = "tracking" if passes else "checking"
         self.latest: Frame | None = None
-        self.problem: str | None = None
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="keepsight-track", daemon=True)
-        self._thread.start()
-
-    @property
-    def active(self) -> bool:
-        return self._thread.is_alive()
-
-    def wait(self) -> None:
-        self._thread.join()
-
-    def stop(self) -> None:
-        self._stopped.set()
-        self.wait()
+        super().__init__()
 
     def _work(self) -> None:
         try:
-            try:
-                for step in (1, -1):
-                    self._follow([tracklet for tracklet in self.tracklets if tracklet.frames.step == step])
-            finally:
-                self._storage.commit()
-        except Exception as error:
-            if not isinstance(error, KeepsightError | OSError):
-                logging.getLogger(__name__).exception("tracking failed")
-            self.problem = str(error) or type(error).__name__
+            self._follow(self.passes, self._masks, self._store)
+            if self.checks:
+                self.activity = "checking"
+                with self._storage.reading() as work:
+                    checks = due_checks(work)
+                self._follow(checks, False, self._compare)
+        finally:
+            self._storage.commit()
 
-    def _follow(self, tracklets: list[Tracklet]) -> None:
-        if not tracklets or self._stopped.is_set():
-            return
-        with self._storage.reading() as work:
-            targets = {label: target for target, label in work.labels().items()}
-        low, high = self._within.start - 1, self._within.stop
-        spans = [range(span.start, min(max(span.stop, low), high), span.step) for span in spans_of(tracklets)]
-        with closing(ReadAhead(read_spans(self._footage, spans))) as frames:
-            for frame, results in follow_tracklets(frames, tracklets, self._tracker()):
-                rows = [
-                    (tracklet.keyframe.frame, packed_row(frame, tracklet.label, result))
-                    for tracklet, result in results.items()
-                ]
-                with self._storage.writing(hurried=True) as work:
-                    for origin, row in rows:
-                        work.put(targets[row.target], origin, row)
-                self.latest = frame
-                if self._stopped.is_set():
-                    return
+    def _follow(self, tracklets: Sequence[Kind], masks: bool, use: Callable[[Frame, dict[Any, Result]], None]) -> None:
+        for step in (1, -1):
+            self._end_if_stopped()
+            if chosen := [tracklet for tracklet in tracklets if tracklet.frames.step == step]:
+                with closing(ReadAhead(read_spans(self._footage, spans_of(chosen)))) as frames:
+                    for frame, results in follow_tracklets(frames, chosen, self._tracker(masks)):
+                        use(frame, results)
+                        self.latest = frame
+                        self._end_if_stopped()
+
+    def _store(self, frame: Frame, results: dict[Pass, Result]) -> None:
+        rows = [
+            (
+                each,
+                packed_row(frame, "", result),
+                each.changes.sudden(result.box, frame.image) if result.visible else "",
+            )
+            for each, result in results.items()
+        ]
+        with self._storage.writing(hurried=True) as work, work.amending(self.edit):
+            for each, row, doubt in rows:
+                if not work.holds(each.target, each.keyframe.frame, row):  # as it does on the way back to a pause
+                    work.put(each.target, each.keyframe.frame, row, doubt)
+
+    def _compare(self, frame: Frame, results: dict[Check, Result]) -> None:
+        for check, result in results.items():
+            check.compare(self._storage, frame, result)

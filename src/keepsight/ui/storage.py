@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from keepsight.errors import KeepsightError
-from keepsight.formats.work_file import VideoFacts, open_work, storage_errors
+from keepsight.formats.work_file import VideoFacts, open_work, snapshot, storage_errors
 from keepsight.tracks.work import WorkFile
 
 COMMIT_INTERVAL = 0.5  # seconds of tracking that a crash can cost
@@ -33,6 +33,8 @@ class Storage:
     def writing(self, *, hurried: bool = False) -> Iterator[WorkFile]:
         """All or nothing. A `hurried` change may wait for a later one to commit it."""
         with self.reading() as work:
+            if not hurried:
+                work.connection.commit()  # or a refusal would take a run's latest boxes with it
             try:
                 owned = work.connection.execute("UPDATE history SET owner = owner WHERE owner = ?", (self._owner,))
                 if not owned.rowcount:
@@ -44,6 +46,11 @@ class Storage:
             except BaseException:
                 work.connection.rollback()
                 raise
+
+    def snapshot(self) -> WorkFile:
+        with self.reading() as work:
+            work.connection.commit()
+            return WorkFile(snapshot(work.connection))
 
     def commit(self) -> None:
         with self.reading() as work, work.connection:

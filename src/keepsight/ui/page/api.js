@@ -2,10 +2,13 @@
 
 import { update } from "./store.js";
 
+const ENDED = "The server has ended. Your work is saved: run the same command again, and open the address that it prints.";
+
 export async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => null);
-  update({ offline: !response || response.status === 403 });
-  if (!response) throw new Error("The server has ended. Run the same command again to go on from your saved work.");
+  const offline = !response || response.status === 403; // a server that was started again has a new secret
+  update({ offline });
+  if (offline) throw new Error(ENDED);
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).problem ?? response.statusText);
   return response;
 }

@@ -1,21 +1,19 @@
 // Tying the actions to their buttons and keys.
 
 import { ACTIONS, isEnabled } from "./actions.js";
-import { watch } from "./store.js";
-import { byId, element } from "./tools.js";
+import { store, watch } from "./store.js";
+import { byId, element, onPress } from "./tools.js";
+import { commandsAnswered } from "./work.js";
 
-const KEY_SIGNS = { ArrowLeft: "←", ArrowRight: "→", ArrowDown: "↓", Escape: "Esc" };
-const keyText = (action) => action.keys[0].replace(/Arrow\w+|Escape/, (name) => KEY_SIGNS[name]);
+const KEY_SIGNS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
+const keyText = (action) => action.hint ?? action.keys[0].replace(/Arrow\w+|Escape/, (name) => KEY_SIGNS[name]);
 
 export function startBindings() {
   for (const button of document.querySelectorAll("[data-action]")) {
     const action = ACTIONS[button.dataset.action];
     button.title = `${action.title} (${keyText(action)})`;
     if (button.classList.contains("keyed")) button.append(element("kbd", keyText(action)));
-    button.addEventListener("click", (event) => {
-      if (event.detail) button.blur(); // after a click, Space is for playing again
-      action.run();
-    });
+    onPress(button, () => perform(action), action);
     watch(["work", "frame", "selected"], () => (button.disabled = !isEnabled(action)));
   }
   for (const button of document.querySelectorAll("[data-close]")) {
@@ -27,6 +25,12 @@ export function startBindings() {
   document.addEventListener("keydown", press);
 }
 
+// An action is meant for the work as the edits before it will leave it.
+async function perform(action, key) {
+  if (store.pending && !action.atOnce) await commandsAnswered();
+  return isEnabled(action) ? action.run(key) : action.refuse?.();
+}
+
 function press(event) {
   const key = keyName(event);
   const isForControl =
@@ -36,7 +40,7 @@ function press(event) {
   const action = Object.values(ACTIONS).find((each) => each.keys.includes(key));
   if (!action || isForControl || event.altKey || document.querySelector("dialog[open]")) return;
   event.preventDefault();
-  if (isEnabled(action) && (!event.repeat || /Arrow|[-+=]$/.test(key))) action.run();
+  if (!event.repeat || action.repeats) perform(action, key);
 }
 
 function keyName({ key = "", shiftKey, ctrlKey, metaKey }) {

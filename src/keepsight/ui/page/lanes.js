@@ -1,4 +1,4 @@
-// Drawing the timeline: a ruler, and for each target its scores, lost stretches, absences and keyframes.
+// Drawing the timeline: a ruler, and for each target its scores, doubts, unfinished stretches, absences and keyframes.
 
 import { store } from "./store.js";
 import { freshContext, themeColor } from "./tools.js";
@@ -14,7 +14,7 @@ export function drawLanes(canvas, view, scores) {
   const context = freshContext(canvas);
   const [width, height] = [canvas.clientWidth - GUTTER, canvas.clientHeight];
   const theme = Object.fromEntries(
-    ["ground", "text", "quiet", "doubtful", "lost", "absent"].map((name) => [name, themeColor(name)]),
+    ["ground", "text", "quiet", "doubtful", "suspect", "lost", "absent"].map((name) => [name, themeColor(name)]),
   );
   const xOf = (frame) => GUTTER + ((frame - view.first) / view.count) * width;
   const paint = (color, alpha = 1) => Object.assign(context, { fillStyle: color, globalAlpha: alpha });
@@ -24,8 +24,10 @@ export function drawLanes(canvas, view, scores) {
   };
 
   function drawLane(target, top) {
-    for (const [bin, score, visible] of scores?.targets[target.id] ?? []) {
-      const [first, stop] = [bin, bin + 1].map((edge) => scores.first + (edge * scores.count) / scores.bins);
+    const bins = scores?.targets[target.id] ?? [];
+    const frameOf = (bin) => scores.first + (bin * scores.count) / scores.bins;
+    for (const [bin, score, visible] of bins) {
+      const [first, stop] = [bin, bin + 1].map(frameOf);
       const color = !visible ? theme.lost : score < store.threshold ? theme.doubtful : target.color;
       const tall = visible ? Math.max(score * BAR, 2) : BAR;
       paint(color, color === target.color ? 0.3 : 0.8);
@@ -33,6 +35,13 @@ export function drawLanes(canvas, view, scores) {
       paint(color);
       fillFrames(first, stop, top + BAR - tall, 2);
     }
+    paint(theme.suspect);
+    for (const [bin] of bins.filter(([, , , suspect]) => suspect)) {
+      const x = Math.round(xOf(frameOf(bin + 0.5)));
+      context.fill(new Path2D(`M${x - 5} ${top}h10l-4 7v${BAR - 7}h-2v${7 - BAR}z`));
+    }
+    paint(hatching(context, theme.quiet));
+    for (const [first, last] of target.unfinished) fillFrames(first, last + 1, top, BAR);
     paint(theme.absent, 0.8);
     for (const [first, last] of target.absences) fillFrames(first, last + 1, top, BAR);
     for (const frame of target.keyframes) {
@@ -70,6 +79,12 @@ export function drawLanes(canvas, view, scores) {
   }
   const x = Math.round(xOf(store.wanted + 0.5));
   paint(theme.text).fill(new Path2D(`M${x - 6} 0h12v6l-5 6V${height - 3}h-2V12l-5 -6z`));
+}
+
+function hatching(context, color) {
+  const tile = new OffscreenCanvas(8, 8);
+  Object.assign(tile.getContext("2d"), { strokeStyle: color }).stroke(new Path2D("M0 8L8 0"));
+  return context.createPattern(tile, "repeat");
 }
 
 function shortened(context, text, width) {

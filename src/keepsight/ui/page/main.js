@@ -2,15 +2,17 @@
 
 import { get } from "./api.js";
 import { startBindings } from "./bindings.js";
+import { startDrafts } from "./draft.js";
 import { startExports } from "./exports.js";
 import { startPanels } from "./panels.js";
 import { show } from "./player.js";
+import { startSheet } from "./sheet.js";
 import { startStage } from "./stage.js";
 import { store, update, watch } from "./store.js";
 import { startTargets } from "./targets.js";
 import { startTimeline } from "./timeline.js";
 import { notify } from "./tools.js";
-import { keepUp, loadWork } from "./work.js";
+import { followOtherTabs, keepUp, loadWork } from "./work.js";
 
 // Every failed request ends here.
 addEventListener("unhandledrejection", (event) => {
@@ -22,10 +24,11 @@ async function start() {
   update({ video: await get("setup") });
   await loadWork();
   const frame = Number(sessionStorage.getItem(store.video.fingerprint) ?? store.work.targets[0]?.keyframes[0] ?? 0);
-  for (const part of [startStage, startTimeline, startTargets, startPanels, startExports, startBindings]) part();
-  if (store.video.damage) notify(`${store.video.damage}. Only the frames before that are shown.`);
+  const parts = [startStage, startDrafts, startTimeline, startTargets, startPanels, startSheet, startExports, startBindings];
+  for (const part of parts) part();
+  if (store.video.damage) notify(store.video.damage);
   watch(["wanted"], () => sessionStorage.setItem(store.video.fingerprint, store.wanted));
-  addEventListener("focus", keepUp); // another tab may have changed the work
+  followOtherTabs();
   await show(frame);
   await keepUp();
 }

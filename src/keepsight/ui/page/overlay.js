@@ -1,13 +1,10 @@
 // Drawing boxes, masks and name tags over the frame.
 
+import { handlesOf } from "./handles.js";
 import { scale, toStage } from "./viewport.js";
 
 const LOST_COLOR = "#c4ccd8";
 const tints = new WeakMap();
-
-// The points by which a box is adjusted, in fractions of it. The middle one moves the whole box.
-export const HANDLES = [0, 0.5, 1].flatMap((u) => [0, 0.5, 1].map((v) => [u, v]));
-export const handlePoint = ([x, y, w, h], [u, v]) => toStage([x + u * w, y + v * h]);
 
 export function drawResult(context, result, target, { selected, masks }) {
   const color = result.visible ? target.color : LOST_COLOR;
@@ -19,8 +16,7 @@ export function drawResult(context, result, target, { selected, masks }) {
   if (masks && result.visible && result.polygon) outline(context, result.polygon, color, 1.25);
   drawBox(context, result.box, color, { dashed: !result.visible, bold: selected });
   const note = result.keyframe ? "◆" : result.visible ? result.score.toFixed(2) : "lost";
-  tag(context, `${target.label}  ${note}`, toStage(result.box.slice(0, 2)), color);
-  if (selected) for (const handle of HANDLES) knob(context, handlePoint(result.box, handle), color);
+  tag(context, `${target.label}  ${note}`, result.box, color);
 }
 
 export function drawBox(context, [x, y, w, h], color, { dashed = false, bold = true } = {}) {
@@ -38,15 +34,19 @@ function outline(context, corners, color, width) {
   Object.assign(context, { strokeStyle: color, lineWidth: width }).stroke();
 }
 
-function knob(context, [x, y], color) {
-  context.beginPath();
-  context.arc(x, y, 3.5, 0, 2 * Math.PI);
-  Object.assign(context, { fillStyle: "#fff", strokeStyle: color, lineWidth: 1.5 }).fill();
-  context.stroke();
+export function drawHandles(context, box, color) {
+  for (const { point } of handlesOf(box)) {
+    context.beginPath();
+    context.arc(...point, 3.5, 0, 2 * Math.PI);
+    Object.assign(context, { fillStyle: "#fff", strokeStyle: color, lineWidth: 1.5 }).fill();
+    context.stroke();
+  }
 }
 
-function tag(context, text, [x, y], color) {
-  const top = Math.max(y - 26, 0);
+// Above the box and its handles, or below them where there is no room.
+function tag(context, text, [left, upper, , h], color) {
+  const [x, y] = toStage([Math.max(left, 0), upper]);
+  const top = y >= 32 ? y - 32 : y + h * scale() + 13;
   context.font = "600 12px system-ui, sans-serif";
   context.beginPath();
   context.roundRect(x - 1, top, context.measureText(text).width + 12, 19, 4);

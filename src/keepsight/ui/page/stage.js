@@ -1,21 +1,22 @@
 // The picture, and what the pointer does on it.
 
-import { drawBox, drawResult, handlePoint, HANDLES } from "./overlay.js";
+import { saveDraft, setDraft } from "./draft.js";
+import { leaveFields } from "./fields.js";
+import { cursorOf, handleAt } from "./handles.js";
+import { drawBox, drawHandles, drawResult } from "./overlay.js";
 import { hold } from "./player.js";
-import { selectedResult, store, targetOf, update, watch } from "./store.js";
+import { selectedBox, selectedResult, shownDraft, store, targetOf, update, watch } from "./store.js";
 import { byId, clamp, freshContext, pointIn, themeColor, wheelFactor } from "./tools.js";
-import { pan, scale, toFrame, toStage, zoomBy } from "./viewport.js";
-import { command } from "./work.js";
+import { follow, pan, scale, toFrame, toStage, zoomBy } from "./viewport.js";
 
-const GRIP = 7; // how near a handle the pointer must be, in pixels of the stage
-const SLIP = 4; // a shorter drag is a click
-const CURSORS = ["nwse-resize", "ew-resize", "nesw-resize", "ns-resize", "move"];
+const SLIP = 4; // a shorter drag is a click, in pixels of the stage
 const canvas = byId("stage");
 let drag = null;
-let draft = null; // the box being drawn, until the server has it
+let followed = null; // the frame and the target that the view last moved for
 
 export function startStage() {
-  watch(["frame", "work", "selected"], draw);
+  watch(["frame", "selected"], followTarget);
+  watch(["frame", "work", "selected", "draft"], draw);
   new ResizeObserver(draw).observe(canvas);
   canvas.addEventListener("viewchange", draw);
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
@@ -31,11 +32,18 @@ export function startStage() {
 
 // Gives whether there was one.
 export function cancelDrag() {
-  const cancelled = drag !== null;
-  drag = draft = null;
+  if (!drag) return false;
+  drag = null;
   hold(false);
-  draw();
-  return cancelled;
+  update({ draft: null });
+  return true;
+}
+
+// The view stays where the user has put it until the frame or the target changes.
+function followTarget() {
+  const now = `${store.frame?.number} ${store.selected}`;
+  if (now !== followed && !drag && selectedResult()?.visible) follow(selectedResult().box);
+  followed = now;
 }
 
 function draw() {
@@ -44,78 +52,81 @@ function draw() {
   if (!store.frame) return;
   context.imageSmoothingEnabled = scale() < 4; // close up, single pixels help to place an edge
   context.drawImage(store.frame.picture, ...toStage([0, 0]), store.video.width * scale(), store.video.height * scale());
+  const draft = shownDraft();
   for (const result of store.frame.results) {
-    const [target, selected] = [targetOf(result.target), result.target === store.selected];
-    if (target && !result.absent && !(selected && draft)) {
-      drawResult(context, result, target, { selected, masks: store.work.masks });
+    const target = targetOf(result.target);
+    if (target && !result.absent && result.target !== draft?.target) {
+      drawResult(context, result, target, { selected: result.target === store.selected, masks: store.work.masks });
     }
   }
-  if (draft) drawBox(context, draft, targetOf(store.selected)?.color ?? themeColor("text"));
+  if (draft) drawBox(context, draft.box, targetOf(draft.target)?.color ?? themeColor("text"));
+  if (selectedBox() && targetOf(store.selected) && !drag?.moved) {
+    drawHandles(context, selectedBox(), targetOf(store.selected).color);
+  }
   canvas.dataset.frame = store.frame.number;
 }
 
-function handleAt(point) {
-  const result = selectedResult();
-  if (!result || result.absent) return undefined;
-  const distance = (handle) => Math.hypot(...handlePoint(result.box, handle).map((value, axis) => value - point[axis]));
-  return HANDLES.filter((handle) => distance(handle) < GRIP).sort((a, b) => distance(a) - distance(b))[0];
+// The boxes that hold a point of the frame, the smallest first.
+function resultsAt([px, py]) {
+  const holds = ({ box: [x, y, w, h], absent }) => !absent && x <= px && px <= x + w && y <= py && py <= y + h;
+  return store.frame.results.filter(holds).sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3]);
+}
+
+// What a drag would take hold of: a handle, a whole box, or nothing, and then it draws.
+function gripAt(event) {
+  const [point, box] = [pointIn(canvas, event), selectedBox()];
+  if (store.selected === null || !box || event.ctrlKey || event.metaKey || event.altKey) return {};
+  const under = resultsAt(toFrame(point));
+  const handle = handleAt(box, point);
+  if (handle || under.some((result) => result.target === store.selected)) return { handle, box };
+  return under[0] ?? {};
 }
 
 function press(event) {
+  leaveFields();
   if (!store.frame || drag) return;
   const start = pointIn(canvas, event);
   const panning = event.button !== 0 || event.shiftKey;
+  const { handle, box, target = store.selected } = panning ? {} : gripAt(event);
   canvas.setPointerCapture(event.pointerId);
-  drag = { start, last: start, panning, anchor: toFrame(start), handle: handleAt(start), box: selectedResult()?.box };
+  drag = { start, last: start, panning, anchor: toFrame(start), handle, box, target, moved: false };
+  update({ selected: target });
   if (!panning) hold(true);
 }
 
 function move(event) {
   const point = pointIn(canvas, event);
   if (!drag) {
-    const place = HANDLES.indexOf(handleAt(point));
-    canvas.style.cursor = place < 0 ? "" : CURSORS[Math.min(place, HANDLES.length - 1 - place)];
+    const { handle, box } = gripAt(event);
+    canvas.style.cursor = handle ? cursorOf(handle) : box ? "move" : "";
   } else if (drag.panning) {
     pan(point.map((value, axis) => value - drag.last[axis]));
     drag.last = point;
-  } else if (draft || Math.hypot(...point.map((value, axis) => value - drag.start[axis])) >= SLIP) {
-    draft = draggedBox(toFrame(point));
-    draw();
+  } else if ((drag.moved ||= Math.hypot(...point.map((value, axis) => value - drag.start[axis])) >= SLIP)) {
+    setDraft(draggedBox(toFrame(point)), { target: drag.target });
   }
 }
 
 function draggedBox(point) {
   const { anchor, handle, box } = drag;
-  const isMove = handle?.every((share) => share === 0.5);
+  const tenths = (value) => Math.round(10 * value);
   const [[x, w], [y, h]] = [store.video.width, store.video.height].map((side, axis) => {
-    let edges = [anchor[axis], point[axis]].map((value) => clamp(value, 0, side));
-    if (handle) {
-      const shift = (end) => (isMove || handle[axis] === end ? point[axis] - anchor[axis] : 0);
-      edges = [box[axis] + shift(0), box[axis] + box[axis + 2] + shift(1)];
-    }
-    const [low, high] = edges.map((edge) => Math.round(10 * edge)).sort((a, b) => a - b);
+    const shift = point[axis] - anchor[axis];
+    if (box && !handle) return [tenths(box[axis] + shift) / 10, box[axis + 2]];
+    const edges = box ? [box[axis], box[axis] + box[axis + 2]] : [anchor, point].map((end) => clamp(end[axis], 0, side));
+    const held = handle?.place[axis];
+    if (held === 0 || held === 1) edges[held] = handle.drawnIn[axis] ? point[axis] : edges[held] + shift;
+    const [low, high] = edges.map(tenths).sort((a, b) => a - b);
     return [low / 10, (high - low) / 10];
   });
   return [x, y, w, h];
 }
 
-async function release() {
-  if (!drag) return;
-  const [{ panning, anchor }, box] = [drag, draft];
+function release() {
+  if (!drag) return undefined;
+  const { panning, anchor, moved } = drag;
+  if (!panning && !moved) update({ selected: resultsAt(anchor)[0]?.target ?? store.selected });
   drag = null;
   hold(false);
-  if (panning) return;
-  if (!box) return selectAt(anchor);
-  try {
-    await command("draw", { target: store.selected, frame: store.frame.number, box });
-  } finally {
-    if (draft === box) draft = null;
-    draw();
-  }
-}
-
-function selectAt([px, py]) {
-  const holds = ({ box: [x, y, w, h], absent }) => !absent && x <= px && px <= x + w && y <= py && py <= y + h;
-  const [smallest] = store.frame.results.filter(holds).sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3]);
-  if (smallest) update({ selected: smallest.target });
+  return moved && store.draft && saveDraft();
 }

@@ -1,55 +1,60 @@
-// The list of targets.
+// The list of targets, and the selected one's name and class.
 
+import { editable } from "./fields.js";
 import { store, targetOf, update, watch } from "./store.js";
-import { byId } from "./tools.js";
+import { byId, element, notify, onPress } from "./tools.js";
 import { command } from "./work.js";
 
-const rows = new Map(); // kept between updates, so that typing in one is not disturbed
+const rows = new Map(); // kept between updates, so that a click on one is not lost
+let classes = null;
 
 export function startTargets() {
-  watch(["work", "selected"], () => {
-    const list = byId("targets");
-    for (const [id, row] of rows) {
-      if (!targetOf(id)) {
-        rows.delete(id);
-        row.remove();
-      }
+  watch(["work", "selected"], showList);
+  watch(["selected"], () => rows.get(store.selected)?.scrollIntoView({ block: "nearest" }));
+  for (const [id, property, name] of [["name", "label", "rename"], ["class", "class", "classify"]]) {
+    const shown = () => targetOf(store.selected)?.[property] ?? "";
+    const refresh = editable(byId(id), shown, () => {
+      const [target, before] = [store.selected, shown()];
+      return (text) => text !== before && command(name, { target, text });
+    });
+    watch(["work", "selected"], () => {
+      byId(id).disabled = store.selected === null;
+      refresh();
+    });
+  }
+}
+
+function showList() {
+  const list = byId("targets");
+  for (const [id, row] of rows) {
+    if (!targetOf(id)) {
+      rows.delete(id);
+      row.remove();
     }
-    for (const [place, target] of store.work.targets.entries()) {
-      if (!rows.has(target.id)) rows.set(target.id, list.insertBefore(makeRow(target.id), list.children[place] ?? null));
-      const row = rows.get(target.id);
-      const name = row.querySelector("input");
-      row.style.setProperty("--color", target.color);
-      row.ariaCurrent = String(target.id === store.selected);
-      if (name !== document.activeElement && !name.readOnly) name.value = target.label;
-    }
-    document.querySelector("[data-action=newTarget]").ariaPressed = String(store.selected === null);
-  });
+  }
+  for (const [place, target] of store.work.targets.entries()) {
+    if (!rows.has(target.id)) rows.set(target.id, list.insertBefore(makeRow(target.id), list.children[place] ?? null));
+    const row = rows.get(target.id);
+    row.style.setProperty("--color", target.color);
+    row.ariaCurrent = String(target.id === store.selected);
+    row.querySelector(".name").textContent = target.label;
+    row.querySelector(".class").textContent = target.class ?? "";
+  }
+  document.querySelector("[data-action=newTarget]").ariaPressed = String(store.selected === null);
+  const used = [...new Set(store.work.targets.map((target) => target.class).filter(Boolean))];
+  if (used.join("\n") !== classes) byId("classes").replaceChildren(...used.map((name) => element("option", name)));
+  classes = used.join("\n");
 }
 
 function makeRow(id) {
   const row = byId("target-row").content.firstElementChild.cloneNode(true);
-  const name = row.querySelector("input");
-  const restore = () => (name.value = targetOf(id)?.label ?? "");
-  row.querySelector(".swatch").addEventListener("click", () => update({ selected: id }));
-  row.querySelector(".remove").addEventListener("click", () => command("remove", { target: id }));
-  name.addEventListener("focus", () => {
-    name.select();
-    update({ selected: id });
-  });
-  name.addEventListener("keydown", ({ key, isComposing }) => {
-    if (key === "Escape") restore();
-    if ((key === "Escape" || key === "Enter") && !isComposing) name.blur();
-  });
-  name.addEventListener("blur", async () => {
-    if (!targetOf(id) || name.value === targetOf(id).label) return;
-    name.readOnly = true;
-    try {
-      await command("rename", { target: id, label: name.value });
-    } finally {
-      name.readOnly = false;
-      restore();
-    }
+  onPress(row.querySelector(".choose"), () => update({ selected: id }));
+  row.querySelector(".choose").addEventListener("dblclick", () => byId("name").focus());
+  onPress(row.querySelector(".remove"), async () => {
+    const { label } = targetOf(id);
+    update({ selected: null });
+    await command("remove", { target: id });
+    notify(`“${label}” is removed. Ctrl+Z brings it back.`);
   });
   return row;
 }

@@ -1,6 +1,7 @@
 // The timeline: which frames it shows, fetching their scores, scrubbing and choosing a stretch.
 
 import { get } from "./api.js";
+import { leaveFields } from "./fields.js";
 import { drawLanes, GUTTER, LANE, RULER } from "./lanes.js";
 import { goTo } from "./player.js";
 import { store, update, watch } from "./store.js";
@@ -22,7 +23,7 @@ const loadScores = coalesced(async () => {
   const bins = clamp(Math.round((canvas.clientWidth - GUTTER) / 2), 1, count);
   scores = { first, count, bins, targets: await get(`timeline/${first}/${first + count - 1}/${bins}`) };
   draw();
-  if (store.work.running) await sleep(100 + 8 * (performance.now() - began)); // the tracker comes first
+  if (store.work.activity) await sleep(100 + 8 * (performance.now() - began)); // the tracker comes first
 });
 
 export function startTimeline() {
@@ -48,6 +49,7 @@ function setView(first, count) {
 }
 
 function press(event) {
+  leaveFields();
   const lane = store.work.targets[Math.floor((pointIn(canvas, event)[1] - RULER) / LANE)];
   if (lane) update({ selected: lane.id });
   if (shareAt(event) < 0) return;

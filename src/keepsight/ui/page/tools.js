@@ -12,6 +12,15 @@ export function element(tag, ...children) {
   return made;
 }
 
+// The second click of a double click counts only where the action `repeats`: it would undo the first, or land on
+// whatever has moved under the pointer.
+export function onPress(button, callback, { repeats = false } = {}) {
+  button.addEventListener("click", (event) => {
+    if (event.detail) button.blur(); // after a click, Space is for playing again
+    if (repeats || event.detail < 2) callback(event);
+  });
+}
+
 // A cleared context that draws in CSS pixels, sharp on any screen.
 export function freshContext(canvas) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));

@@ -5,12 +5,13 @@ import { byId, clamp } from "./tools.js";
 
 const MARGIN = 12;
 const MAX_SCALE = 40;
+const LEEWAY = 0.2; // how far a followed target may stray from the middle, in fractions of the stage
 const canvas = byId("stage");
 let zoom = 1; // times the scale at which the frame fits
 let centre = [0.5, 0.5]; // the point in the middle of the stage, in fractions of the frame
 
 const frameSize = () => [store.video.width, store.video.height];
-const stageSize = () => [canvas.clientWidth, canvas.clientHeight];
+export const stageSize = () => [canvas.clientWidth, canvas.clientHeight];
 const fitScale = () => Math.min(...stageSize().map((side, axis) => (side - 2 * MARGIN) / frameSize()[axis]));
 
 export const scale = () => zoom * fitScale();
@@ -33,3 +34,20 @@ export function zoomBy(factor, around = stageSize().map((side) => side / 2)) {
 }
 
 export const fit = () => zoomBy(0);
+
+export function zoomOnTarget(factor, box) {
+  zoomBy(factor);
+  if (box) follow(box, 0);
+}
+
+// A zoomed view moves just enough to keep the box near its middle, and never to show more beyond the picture.
+export function follow([x, y, w, h], leeway = LEEWAY) {
+  if (zoom === 1) return;
+  centre = [x + w / 2, y + h / 2].map((value, axis) => {
+    const [side, seen] = [frameSize()[axis], stageSize()[axis] / scale()];
+    const near = clamp(centre[axis] * side, value - leeway * seen, value + leeway * seen);
+    const edge = Math.min(seen / 2 - MARGIN / scale(), side / 2);
+    return clamp(near, edge, side - edge) / side;
+  });
+  pan([0, 0]);
+}

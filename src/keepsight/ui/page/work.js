@@ -6,7 +6,10 @@ import { store, update } from "./store.js";
 import { coalesced, notify, sleep } from "./tools.js";
 
 const POLL_MILLISECONDS = 40;
+const BESIDE_THE_PICTURE = ["stop", "rename", "classify", "doubt-level"]; // the playhead goes on following the run
+const otherTabs = new BroadcastChannel(location.pathname);
 let queue = Promise.resolve();
+let lastCommand = Promise.resolve();
 
 // One at a time, so that an old answer never replaces a newer one.
 function inTurn(ask) {
@@ -15,35 +18,51 @@ function inTurn(ask) {
   return answer;
 }
 
+// No other target takes the place of a selected one that has gone, or the next box would overwrite its own.
 function accept(work) {
   const ids = work.targets.map((target) => target.id);
-  const isLost = !store.work || (store.selected !== null && !ids.includes(store.selected));
-  const hasReturned = store.work?.targets.length === 0;
+  const selected = work.target ?? (store.work ? store.selected : ids[0]);
+  const threshold = work.doubtLevel === store.work?.doubtLevel ? store.threshold : work.doubtLevel / 100;
   if (work.problem && work.problem !== store.work?.problem) notify(work.problem);
-  update({ work, selected: work.target ?? (isLost || hasReturned ? (ids[0] ?? null) : store.selected) });
+  update({ work, threshold, selected: ids.includes(selected) ? selected : null });
   return work;
 }
 
 export const loadWork = () => inTurn(() => get("state"));
 
 export const keepUp = coalesced(async () => {
-  for (let running = true; running; ) {
+  for (let busy = true; busy; ) {
     const work = await loadWork();
     await (store.watching && work.reached !== null ? show(work.reached) : loadFrame());
-    running = work.running;
-    if (running) await sleep(store.watching ? POLL_MILLISECONDS : 5 * POLL_MILLISECONDS);
+    busy = work.activity || work.export?.running;
+    if (busy) await sleep(store.watching ? POLL_MILLISECONDS : 5 * POLL_MILLISECONDS);
   }
+  if (!store.pending) update({ watching: false });
 });
 
+export function followOtherTabs() {
+  otherTabs.addEventListener("message", keepUp);
+  addEventListener("focus", keepUp); // another browser does not hear the channel
+}
+
 // With `watching`, the playhead follows the run that the command starts.
-export async function command(name, fields = {}, { watching = false } = {}) {
-  update({ pending: store.pending + 1, playing: false, watching: name === "stop" && store.watching });
-  try {
-    await inTurn(() => post(`commands/${name}`, fields));
-    if (watching) update({ watching });
-    await loadFrame();
-  } finally {
-    update({ pending: store.pending - 1 });
-    keepUp();
+export function command(name, fields = {}, { watching = false } = {}) {
+  async function send() {
+    update({ pending: store.pending + 1, playing: false, watching: store.watching && BESIDE_THE_PICTURE.includes(name) });
+    try {
+      const work = await inTurn(() => post(`commands/${name}`, fields));
+      otherTabs.postMessage(name);
+      if (watching) update({ watching });
+      await loadFrame();
+      return work;
+    } finally {
+      update({ pending: store.pending - 1 });
+      keepUp();
+    }
   }
+  return (lastCommand = send());
+}
+
+export async function commandsAnswered() {
+  while (store.pending) await Promise.allSettled([lastCommand, sleep(0)]);
 }
