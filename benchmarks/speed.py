@@ -1,6 +1,6 @@
 """The default tracker's speed beside what bounds it: decoding, the frame's size and the processor's arithmetic.
 
-python benchmarks/speed.py [command] [size] [peak] [batch] [pieces] [--weights EXPORT] [--frames N]
+python benchmarks/speed.py [command] [size] [peak] [batch] [--weights EXPORT] [--frames N]
 """
 
 import argparse
@@ -21,7 +21,6 @@ import keepsight
 from keepsight.loading import configured, exported_settings, load_model, weights_path
 from keepsight.media.encoding import VideoWriter
 from keepsight.media.frames import Frame
-from keepsight.media.sources import open_source
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
 from keepsight.runtime.openvino import openvino
@@ -36,13 +35,11 @@ MATRIX_SIDE = 2048
 TARGETS = 4
 
 
-def write_long_video(clip: SyntheticClip, path: Path, frames: int, growth: int = 1) -> None:
-    """The canvas is `growth` times as wide and as high as the clip, which lies in its top left corner."""
-    margins = (0, (growth - 1) * clip.height), (0, (growth - 1) * clip.width), (0, 0)
+def write_long_video(clip: SyntheticClip, path: Path, frames: int) -> None:
     lap = path.with_stem("lap")
     with VideoWriter(lap) as writer:
         for index in range(min(LAP, frames)):
-            writer.write(Frame(index, index / 30, np.pad(clip.image(min(index, LAP - index)), margins, "edge")))
+            writer.write(Frame(index, index / 30, clip.image(min(index, LAP - index))))
     with av.open(path, "w") as video:
         for start in range(0, frames, LAP):
             with av.open(lap) as source:
@@ -154,27 +151,6 @@ def batching(weights: Path, frames: int = 60) -> None:
     )
 
 
-def pieces(weights: Path, rounds: int = 5) -> None:
-    tracker = keepsight.create(weights=weights)
-
-    def follow(video: Path, box: keepsight.Box, form: str) -> None:
-        with open_source(video, ahead=True) as frames:
-            for frame in frames:
-                image = getattr(frame, form)
-                tracker.update(image) if frame.index else tracker.init(image, box)
-
-    for growth in (1, 2, 4):
-        clip = SyntheticClip(LAP, 3840 // growth, 2160 // growth)
-        with tempfile.TemporaryDirectory() as folder:
-            write_long_video(clip, video := Path(folder, "large.mp4"), LAP, growth)
-            jobs = (partial(follow, video, clip.box(0), form) for form in ("pixels", "image"))
-            needed, whole = median_seconds(*jobs, rounds=rounds, turn=1)
-        print(
-            f"{LAP} frames of 4K H.264, a target {clip.box(0).w:.0f} px wide: {needed:.1f} s converting what is "
-            f"needed, {whole:.1f} s converting all; ratio {needed / whole:.2f}"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="Default: all.")
@@ -182,7 +158,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=2000, help="For the whole command.")
     arguments = parser.parse_args()
     command = partial(whole_command, frames=arguments.frames)
-    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching, "pieces": pieces}
+    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching}
     print(describe_processor())
     for part in arguments.parts or parts:
         parts[part](weights_path(ENTRY, arguments.weights))

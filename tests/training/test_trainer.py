@@ -203,3 +203,8 @@ def test_every_task_can_be_sent_to_a_worker(library, name):
     task = find_task(recipe.task)(recipe.settings, library)
     original, copy = (each.preview(np.random.default_rng(0)) for each in (task, pickle.loads(pickle.dumps(task))))
     assert np.array_equal(copy[-1].image, original[-1].image)
+
+
+def test_a_recipe_file_is_known_by_its_suffix_in_any_case(tmp_path):
+    (tmp_path / "MINE.TOML").write_text('extends = "segmenter"')
+    assert load_recipe(str(tmp_path / "MINE.TOML")) == load_recipe("segmenter")

@@ -77,7 +77,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe[Any]:
 def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any]]:
     """A recipe's values, laid over those of the one that it `extends`."""
     folder = within[-1].parent if within else Path()
-    path = folder / name if name.endswith(".toml") else recipes().get(name)
+    path = folder / name if name.lower().endswith(".toml") else recipes().get(name)
     if path is None or not path.is_file():
         known = ", ".join(sorted(recipes()))
         raise InputError(f"no recipe {name!r}; give a .toml file or one of: {known}")

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from keepsight.methods.entry import Entry as Entry
-
 KEY_MAP = "keepsight.methods.filters.keys:PUBLISHED"
 COMPACT: dict[str, Any] = {
     "frozen_backbone": "timm/resnet18.tv_in1k",

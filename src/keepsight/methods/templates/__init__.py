@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from keepsight.methods.entry import Entry as Entry
-
 TASKS = {
     "template": "keepsight.methods.templates.task:TemplateTask",
     "template_compact": "keepsight.methods.templates.compact_task:CompactTemplateTask",
