@@ -90,6 +90,12 @@ def test_subtitles_are_cut_to_the_render(render, source, written, output, codec)
     assert times == pytest.approx([0, 0.2, 0.48, 0.56, 0.7, 0.88], abs=0.01)
 
 
+@pytest.mark.parametrize(("output", "first_end"), [("out.mp4", 1.1), ("out.mkv", 1.3)])
+def test_a_subtitle_that_overlaps_another_begins_on_time(render, output, first_end):
+    render(write_clip("in.mkv", subtitles="subrip", lines=[(0.1, 1.3, "a"), (1.1, 1.5, "b")]), output)
+    assert [time for cue in cues(output) for time in cue[:2]] == pytest.approx([0.1, first_end, 1.1, 1.5], abs=0.01)
+
+
 @pytest.mark.parametrize("options", [(), ("--fps", 200)], ids=["as filmed", "slow motion"])
 def test_an_annotated_video_keeps_them_too(cli, render, options):
     write_clip("in.mp4", subtitles="mov_text")

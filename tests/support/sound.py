@@ -22,7 +22,7 @@ Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
 """
 
 
-def write_clip(path, *, sound="aac", subtitles=None, video="libx264", delay=0, cover=False):
+def write_clip(path, *, sound="aac", subtitles=None, video="libx264", delay=0, cover=False, lines=CUES):
     """The picture begins `delay` frames after the sound. With `cover`, it has cover art and a second view too."""
     images = square_frames(LENGTH)
     images[FLASH] = 255
@@ -50,7 +50,7 @@ def write_clip(path, *, sound="aac", subtitles=None, video="libx264", delay=0, c
                 frame.pts, frame.time_base = index + delay, Fraction(1, RATE)
                 packets += view.encode(frame)
             packets += view.encode(None)
-        for start, end, words in CUES if text else ():
+        for start, end, words in lines if text else ():
             cue = SubtitleSet.create(f"0,0,Default,,0,0,0,,{words}".encode(), 0, 1)
             packet = text.codec_context.encode_subtitle(cue)
             packet.stream, packet.time_base = text, Fraction(1, 1000)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
@@ -64,17 +63,14 @@ class VideoWriter:
         self._file, self._playback, self._sound = draft or Path(path), playback or Playback(), sound
         kind, self._codec, options = _KINDS[Path(path).suffix.lower()]
         self._options = options | {"crf": str(_RATE_FACTORS[self._codec][quality])}
-        muxing = _IN_FRAGMENTS if kind in ("mp4", "mov") else {}
         self._opened = ExitStack()
-        self._container = self._opened.enter_context(
-            av.open(f"file:{self._file}", "w", format=kind, container_options=muxing)
-        )
+        self._container = self._opened.enter_context(av.open(f"file:{self._file}", "w", format=kind))
         self._tick = max(self._playback.time_base, _FINEST_TICK)
         self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None
         self._soundtrack: Soundtrack | None = None
         self._origin, self._stamp, self._end = 0.0, -1, 0
-        self._durations: deque[int] = deque()
+        self._held: av.Packet | None = None
 
     def write(self, frame: Frame) -> None:
         image, slowdown = frame.image, float(self._playback.slowdown)
@@ -94,7 +90,8 @@ class VideoWriter:
             )
             self._stamp = max(round((frame.time * slowdown - self._origin) / self._tick), self._stamp + 1)
             picture.pts, picture.time_base = self._stamp, self._tick
-            self._durations.append(max(round((frame.duration * slowdown or 1 / self._playback.rate) / self._tick), 1))
+            duration = frame.duration * slowdown or 1 / self._playback.rate
+            self._end = self._stamp + max(round(duration / self._tick), 1)
             self._encode(self._stream, picture)
 
     def close(self) -> None:
@@ -102,8 +99,7 @@ class VideoWriter:
         with self._naming_the_file(), self._opened:
             if stream is not None:
                 self._encode(stream, None)
-                if self._soundtrack is not None:
-                    self._soundtrack.write_until(float(self._end * self._tick), last=True)
+                self._write_until(self._end, last=True)
 
     def __enter__(self) -> Self:
         return self
@@ -129,15 +125,24 @@ class VideoWriter:
             with suppress(InputError):  # a stack of images that FFmpeg does not read
                 soundtrack = Soundtrack(self._sound, self._container, self._origin)
                 self._soundtrack = self._opened.enter_context(closing(soundtrack))
+        # Subtitles can overlap, which fragments do not allow.
+        if self._container.format.name in ("mp4", "mov") and not self._container.streams.subtitles:
+            self._container.container_options.update(_IN_FRAGMENTS)
         return stream
 
     def _encode(self, stream: av.VideoStream, picture: av.VideoFrame | None) -> None:
         for packet in stream.encode(picture):
-            packet.duration = self._durations.popleft()
-            self._end = (packet.pts or 0) + packet.duration
-            self._container.mux(packet)
+            self._write_until(packet.pts or 0)
+            self._held = packet
+
+    def _write_until(self, stamp: int, *, last: bool = False) -> None:
+        """A frame lasts exactly until the next. In fragments, FFmpeg can abort on packets that overlap."""
+        held, self._held = self._held, None
+        if held is not None:
+            held.duration = stamp - (held.pts or 0)
+            self._container.mux(held)
             if self._soundtrack is not None:
-                self._soundtrack.write_until(float(self._end * self._tick))
+                self._soundtrack.write_until(float(stamp * self._tick), last=last)
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:

@@ -71,6 +71,7 @@ class _Lane:
         self._source, self._target, self._tick = source, target, Fraction(source.time_base or 1)
         self.is_sound = source.type == "audio"
         self._hides_lead_in = hides_lead_in and self.is_sound  # by an edit list, or by decoding it
+        self._one_at_a_time = self.is_sound or target.codec_context.name == "mov_text"
         self._waiting: deque[av.Packet] = deque()
         self._shift = 0
         self._last: tuple[int, int] | None = None  # the start and end of the packet before, in ticks
@@ -100,6 +101,8 @@ class _Lane:
     def due(self, time: float, *, last: bool) -> Iterator[av.Packet]:
         limit = round(time / self._tick)
         while self._waiting and (start := (packet := self._waiting[0]).pts or 0) < limit:
+            if self._one_at_a_time and len(self._waiting) > 1 and (gap := (self._waiting[1].pts or 0) - start) > 0:
+                packet.duration = min(packet.duration or 0, gap)
             if start + (packet.duration or 0) > limit:
                 if not last:
                     return  # it is not yet known whether the video ends during it
