@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 from keepsight.errors import InputError
 
@@ -57,5 +56,5 @@ def _evenness(paths: Sequence[Path], number: re.Pattern[str]) -> float:
     """The share of the names whose last number rises by about the usual step."""
     last = [[part for part in _key(path, number) if isinstance(part, Decimal)][-1:] for path in paths]
     steps = [after[0] - before[0] for before, after in pairwise(last) if before and after]
-    usual = median(steps) if len(steps) > 1 else 0
+    usual = sorted(steps)[len(steps) // 2] if len(steps) > 1 else 0
     return sum(abs(step - usual) <= usual / 4 for step in steps) / len(steps) if usual > 0 else 0
