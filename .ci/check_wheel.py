@@ -62,6 +62,7 @@ def track_and_render(python: Path, folder: Path) -> None:
     demo = keepsight("demo", "--frames", FRAMES)
     overlap, box = re.findall(r"true boxes: ([\d.]+).*--box (\S+)", demo, re.DOTALL)[0]
     check(float(overlap) > 0.6, f"the demo's overlap with the true boxes is {overlap}")
+    run(python, "-W", "error", "-c", "import keepsight.ui.server", cwd=folder)
     clip = "keepsight-demo-clip.mp4"
     keepsight("track", clip, "--box", box, "--label", "Käfer", "-o", "track.csv", "--video", "drawn.mp4", "--rotated")
     keepsight("render", clip, "track.csv", "--blur", "-o", "blurred.webm")

@@ -16,7 +16,7 @@ from keepsight.media.sources import source_paths
 from keepsight.progress import progress
 
 
-class _PositionType(click.ParamType):
+class _PositionType(click.ParamType):  # type: ignore[type-arg]  # it is not generic in click 8.2
     name = "frame|time"
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Position:
