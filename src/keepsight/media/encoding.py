@@ -15,7 +15,7 @@ from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTr
 from keepsight.errors import InputError
 from keepsight.media import webm
 from keepsight.media.frames import Frame, Playback
-from keepsight.media.soundtrack import Soundtrack
+from keepsight.media.soundtrack import Packet, Soundtrack
 
 Quality = Literal["low", "medium", "high", "best"]
 DEFAULT_QUALITY: Quality = "high"
@@ -70,7 +70,7 @@ class VideoWriter:
         self._stream: av.VideoStream | None = None
         self._soundtrack: Soundtrack | None = None
         self._origin, self._stamp, self._end = 0.0, -1, 0
-        self._held: av.Packet | None = None
+        self._held: Packet | None = None
 
     def write(self, frame: Frame) -> None:
         image, slowdown = frame.image, float(self._playback.slowdown)

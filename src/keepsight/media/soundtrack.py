@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 from av.bitstream import BitStreamFilterContext
@@ -17,6 +18,8 @@ from av.subtitles.stream import SubtitleStream
 
 from keepsight.media.containers import open_file
 from keepsight.media.decoding import video_stream
+
+Packet: TypeAlias = "av.Packet[Any]"
 
 _READ_AHEAD = 2.0  # seconds; a file's streams are interleaved only roughly
 _LEAD_IN = 0.1  # seconds; a decoder needs a packet or two before the first that is heard
@@ -72,13 +75,13 @@ class _Lane:
         self.is_sound = source.type == "audio"
         self._hides_lead_in = hides_lead_in and self.is_sound  # by an edit list, or by decoding it
         self._one_at_a_time = self.is_sound or target.codec_context.name == "mov_text"
-        self._waiting: deque[av.Packet] = deque()
+        self._waiting: deque[Packet] = deque()
         self._shift = 0
         self._last: tuple[int, int] | None = None  # the start and end of the packet before, in ticks
         target.metadata.update({key: source.metadata[key] for key in ("language", "title") if key in source.metadata})
         target.disposition = source.disposition
 
-    def take(self, packet: av.Packet, origin: float) -> float:
+    def take(self, packet: Packet, origin: float) -> float:
         """Returns the packet's time in the new video. `origin` is where that begins on the file's clock."""
         start, length = packet.pts, packet.duration or 0
         if start is None:
@@ -98,7 +101,7 @@ class _Lane:
             self._waiting.append(packet)
         return float(start * self._tick)
 
-    def due(self, time: float, *, last: bool) -> Iterator[av.Packet]:
+    def due(self, time: float, *, last: bool) -> Iterator[Packet]:
         limit = round(time / self._tick)
         while self._waiting and (start := (packet := self._waiting[0]).pts or 0) < limit:
             if self._one_at_a_time and len(self._waiting) > 1 and (gap := (self._waiting[1].pts or 0) - start) > 0:
@@ -111,17 +114,17 @@ class _Lane:
         if last:
             yield from self._addressed(self._rest(), time)
 
-    def _addressed(self, packets: Iterable[av.Packet], time: float) -> Iterator[av.Packet]:
+    def _addressed(self, packets: Iterable[Packet], time: float) -> Iterator[Packet]:
         """A long packet that was encoded anew may reach past the end of the video."""
         for packet in packets:
             if (packet.pts or 0) * Fraction(packet.time_base or 0) <= time + _LEAD_IN / 2:
                 packet.stream = self._target
                 yield packet
 
-    def _converted(self, packet: av.Packet) -> Iterable[av.Packet]:
+    def _converted(self, packet: Packet) -> Iterable[Packet]:
         return [packet]
 
-    def _rest(self) -> Iterable[av.Packet]:
+    def _rest(self) -> Iterable[Packet]:
         return []
 
 
@@ -132,7 +135,7 @@ class _BroadcastAac(_Lane):
         super().__init__(source, target, hides_lead_in=True)
         self._filter = BitStreamFilterContext("aac_adtstoasc", source)
 
-    def _converted(self, packet: av.Packet) -> Iterator[av.Packet]:
+    def _converted(self, packet: Packet) -> Iterator[Packet]:
         with suppress(av.FFmpegError):  # a damaged packet
             for bare in self._filter.filter(packet):
                 bare.time_base = self._tick
@@ -154,7 +157,7 @@ class _RecodedSound(_Lane):
         self._samples = 0  # how many the encoder has been given
         super().__init__(source, target, hides_lead_in=True)
 
-    def _converted(self, packet: av.Packet) -> Iterator[av.Packet]:
+    def _converted(self, packet: Packet) -> Iterator[Packet]:
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:  # the gap is filled with silence
@@ -166,7 +169,7 @@ class _RecodedSound(_Lane):
             self._graph.push(frame)
             yield from self._encoded(self._graph)
 
-    def _rest(self) -> Iterator[av.Packet]:
+    def _rest(self) -> Iterator[Packet]:
         if self._graph is not None:
             self._graph.push(None)
             yield from self._encoded(self._graph)
@@ -183,7 +186,7 @@ class _RecodedSound(_Lane):
         ).configure()
         return graph
 
-    def _encoded(self, graph: Graph) -> Iterator[av.Packet]:
+    def _encoded(self, graph: Graph) -> Iterator[Packet]:
         with suppress(BlockingIOError, EOFError):
             while isinstance(frame := graph.pull(), av.AudioFrame):
                 frame.pts, frame.time_base = self._samples, Fraction(1, frame.sample_rate)
@@ -200,7 +203,7 @@ class _RecodedSubtitles(_Lane):
         self._encoder.subtitle_header, self._encoder.time_base = self._decoder.subtitle_header, Fraction(1, 1000)
         super().__init__(source, target)
 
-    def _converted(self, packet: av.Packet) -> Iterator[av.Packet]:
+    def _converted(self, packet: Packet) -> Iterator[Packet]:
         with suppress(av.FFmpegError):  # a damaged subtitle
             if cue := self._decoder.decode2(packet):
                 new = self._encoder.encode_subtitle(cue)
@@ -211,7 +214,7 @@ class _RecodedSubtitles(_Lane):
 def _open_lane(source: Stream, output: OutputContainer) -> _Lane | None:
     """None for a stream without a decoder, and for subtitles that are pictures where the container takes none."""
     kind = output.format.name
-    if source.codec_context is None or (source.type == "audio" and not source.codec_context.sample_rate):
+    if source.codec_context is None or (isinstance(source, av.AudioStream) and not source.codec_context.sample_rate):
         return None
     if _can_hold(kind, source):
         target, has_edit_list = output.add_stream_from_template(source), kind in ("mp4", "mov")
@@ -238,7 +241,7 @@ def _can_hold(kind: str, source: Stream) -> bool:
     return True
 
 
-def _packets(container: InputContainer, streams: list[Stream]) -> Iterator[av.Packet]:
+def _packets(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
     """Where the file is cut short or unreadable the sound ends, and the reader of its frames reports that."""
     with suppress(av.FFmpegError):
         yield from (packet for packet in (container.demux(streams) if streams else ()) if packet.size)

@@ -32,7 +32,7 @@ def to_standard(samples: Array, transfer: int, primaries: int) -> Image:
     """`samples` are uint16 RGB (height, width, 3), converted from a video with these tags without regard to them."""
     image = np.empty(samples.shape, np.uint8)
     to_light, matrix, from_root = _tables(transfer, primaries)
-    rows = max(_STRIP_PIXELS // image.shape[1], 1)
+    rows = max(_STRIP_PIXELS // samples.shape[1], 1)
     for top in range(0, len(image), rows):
         light = cv2.transform(cv2.LUT(samples[top : top + rows], to_light), matrix)
         # A square root spreads the dark levels out, so that a table of 256 can finish the gamma.
