@@ -1,5 +1,6 @@
 """The page in a real browser, as a user handles it."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -13,7 +14,9 @@ PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox",
 
 
 @contextmanager
-def browser_named(name):
+def open_browser():
+    """Chromium, unless KEEPSIGHT_BROWSER is firefox."""
+    name = os.environ.get("KEEPSIGHT_BROWSER", "chromium")
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
         pytest.skip(f"needs {name} on PATH")

@@ -11,7 +11,7 @@ from keepsight.ui.editor import Editor
 from keepsight.ui.exports import Exporter
 from keepsight.ui.pictures import Pictures
 from keepsight.ui.server import create_app
-from tests.support.browser import Page, browser_named
+from tests.support.browser import Page, open_browser
 from tests.support.editing import Brake
 from tests.support.scenes import write_scene
 
@@ -28,9 +28,9 @@ def brake(monkeypatch):
 
 @pytest.fixture
 def open_editor(scene, tmp_path, brake):
-    def opened(video=scene):
+    def opened(video=scene, trackers=lambda masks: create("bright", masks=masks)):
         path = tmp_path / "work.keepsight"
-        brake.editor = Editor(Footage(video), path, cache(lambda masks: create("bright", masks=masks)))
+        brake.editor = Editor(Footage(video), path, cache(trackers))
         return closing(brake.editor)
 
     return opened
@@ -57,7 +57,7 @@ def client(editor):
 
 @pytest.fixture(scope="module")
 def browser():
-    with browser_named("chromium") as opened:
+    with open_browser() as opened:
         yield opened
 
 

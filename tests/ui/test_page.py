@@ -61,8 +61,8 @@ def two(editor, visit):
         yield opened
 
 
-def main_flow(page, scene, tmp_path, cli):
-    requests, errors = [], []
+def test_draw_track_correct_reload_and_export(tabs, scene, tmp_path, cli):
+    page, requests, errors = tabs(), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
@@ -153,10 +153,6 @@ def retype(page, box):
             field.fill(str(value))
             page.press("Enter")
     page.shows_box(box)
-
-
-def test_draw_track_correct_reload_and_export(tabs, scene, tmp_path, cli):
-    main_flow(tabs(), scene, tmp_path, cli)
 
 
 def test_an_edit_during_a_re_run_keeps_the_rest_of_the_track(page, editor, brake):
@@ -303,6 +299,9 @@ def test_doubts_and_the_contact_sheet_lead_to_a_jump_with_a_high_score(open_edit
             page.locator(".tile[data-kind=suspect]").click()
             page.at_frame(JUMP)
             page.expect("#sheet-dialog").to_be_hidden()
+            page.press("e")
+            page.get_by_label("With the targets blurred").check()
+            page.expect("#export-missing").to_contain_text(f"astray in 1 frame ({JUMP})")
 
 
 def test_the_level_of_doubt_outlasts_a_restart(open_editor, visit):

@@ -1,19 +1,23 @@
 """Whatever the user does, and whenever, the finished work is what the command line makes of its keyframes."""
 
+import csv
 import random
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import pytest
 
-from keepsight.errors import InputError
+from keepsight import InputError, Tracker
+from keepsight.segmentation.outliner import Outliner
 from keepsight.ui import views
-from tests.support.bright import Bright, bright_tracker  # noqa: F401
+from tests.support.bright import Bright, BrightConfig, bright_tracker  # noqa: F401
 from tests.support.editing import entries, labels
 from tests.support.scenes import LENGTH, lower_box, upper_box
+from tests.support.segmenters import BrightSegmenter
 
 ACTIONS = ["draw"] * 6 + ["forwards", "backwards", "undo"] * 2
 ACTIONS += ["new", "keep", "unkey", "remove", "absent", "rename", "redo", "stop", "continue", "check", "restart"]
+ACTIONS += ["masks"]
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +30,10 @@ def tracker_with_a_memory(monkeypatch, brake):
         return replace(step(method, state, frame), score=(7 * state[1].x + state[1].y + len(state)) / 1000)
 
     monkeypatch.setattr(Bright, "step", remembering)
+
+
+def trackers(masks):
+    return Tracker(Bright(BrightConfig()), outliner=Outliner(BrightSegmenter()) if masks else None)
 
 
 def act(editor, name, chance):
@@ -45,6 +53,7 @@ def act(editor, name, chance):
         "backwards": lambda: editor.track(chance.choice([frame, *keyframes]), target, True),
         "undo": lambda: editor.travel(-1),
         "redo": lambda: editor.travel(1),
+        "masks": lambda: editor.set_masks(not views.state(editor)["masks"]),
         "stop": editor.stop,
         "continue": editor.go_on,
         "check": lambda: editor.go_on(checks=True),
@@ -61,20 +70,24 @@ def unfinished(editor):
 
 
 def everything(editor):
-    return [entries(editor, target) for target in labels(editor)]
+    return [
+        (*entry[:3], replace(entry.row, polygon=None, mask=entry.row.mask and entry.row.mask[:4]))
+        for target in labels(editor)
+        for entry in entries(editor, target)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_no_box_is_lost_and_the_command_line_repeats_the_work(seed, open_editor, brake, cli, scene, tmp_path):
     chance, owed = random.Random(seed), set()
     with ExitStack() as stack:
-        editor = stack.enter_context(open_editor())
+        editor = stack.enter_context(open_editor(trackers=trackers))
         for name in ["new", "forwards", *chance.choices(ACTIONS, k=40), "new"]:
             brake.allow(0)
             owed |= tracked(editor)
             if name == "restart":
                 stack.close()
-                editor = stack.enter_context(open_editor())
+                editor = stack.enter_context(open_editor(trackers=trackers))
             else:
                 with suppress(InputError):
                     act(editor, name, chance)
@@ -90,6 +103,9 @@ def test_no_box_is_lost_and_the_command_line_repeats_the_work(seed, open_editor,
             editor.track(0, None, False)
         brake.allow()
 
+        if views.state(editor)["masks"]:
+            assert all(absent or row.mask for _, _, absent, row in everything(editor))
+
         history = []
         while views.state(editor)["canUndo"]:
             history.append(everything(editor))
@@ -102,4 +118,6 @@ def test_no_box_is_lost_and_the_command_line_repeats_the_work(seed, open_editor,
     for name in ("keyframes", "csv"):
         assert cli("convert", tmp_path / "work.keepsight", "--to", name, "-o", tmp_path / name).status == 0
     repeated = cli("track", scene, "--tracker", "bright", "--keyframes", tmp_path / "keyframes")
-    assert sorted(repeated.out.splitlines()) == sorted((tmp_path / "csv").read_text().splitlines())
+    expected = list(csv.DictReader(repeated.out.splitlines()))  # without the corners, which only masks give
+    saved = csv.DictReader((tmp_path / "csv").read_text().splitlines())
+    assert [{column: row[column] for column in expected[0]} for row in saved] == expected

@@ -8,6 +8,7 @@ from keepsight.geometry.instances import without_overlaps
 from keepsight.tracks.blurring import whole_blurs
 from keepsight.tracks.drawing import target_color
 from keepsight.tracks.exporting import missing
+from keepsight.tracks.stretches import in_words
 from keepsight.tracks.work import IS_ABSENT, Entry, WorkFile
 from keepsight.ui.doubts import doubt_level
 from keepsight.ui.editor import Editor
@@ -83,10 +84,18 @@ def export_preview(work: WorkFile, order: Order) -> Json:
     """What the user should know before it is written."""
     assert work.video is not None
     track, targets = order.track(work), {label: target for target, label in work.labels().items()}
-    blurs = whole_blurs(track, range(work.video.length)) if order.format == "blurred" else []
+    if order.format == "blurred":
+        blurs = whole_blurs(track, range(work.video.length))
+        warnings = [
+            f"{label!r} may show, since its box may have gone astray in {in_words(stretches)}. Press D to look."
+            for label in track.labels
+            if (stretches := work.stretches(targets[label], f"doubt != '' AND NOT {IS_ABSENT}"))
+        ]
+    else:
+        blurs, warnings = [], missing(track, order.format)
     is_numbered = order.format in FORMATS and FORMATS[order.format].numbered
     return {
-        "missing": [] if blurs else missing(track, order.format),
+        "missing": warnings,
         "blurs": [
             {"target": targets[label], "label": label, "first": frames[0], "last": frames[-1], "reason": reason}
             for label, frames, reason in blurs

@@ -17,11 +17,11 @@ FORMATS = {
     "mot-gt": Format("MOTChallenge ground truth", mot.truth_files, numbered=True),
     "cvat": Format("CVAT for video", cvat.files, needs_video=True),
     "coco": Format("COCO", coco.files, needs_video=True, images=coco.images, has_masks=True),
-    "yolo": _yolo("YOLO, with any masks as polygons", masks=True),
+    "yolo": _yolo("YOLO, with any masks", masks=True),
     "yolo-boxes": _yolo("YOLO, boxes only", masks=False),
     "otb": Format("OTB text", otb.files, numbered=True),
     "blender": Format("Blender script", blender.files),
     "after-effects": Format("After Effects keyframe data", after_effects.files, numbered=True),
     "keyframes": Format("Keyframes, for keepsight track", own.keyframe_files),
-    "targets": Format("Targets' numbers, names and classes", own.target_files),
+    "targets": Format("List of the targets", own.target_files),
 }

@@ -18,6 +18,7 @@ export function startExports() {
     byId(format.video ? "video-formats" : "track-formats").append(element("label", radio, format.title));
     radio.addEventListener("change", () => {
       chosen = format;
+      byId("export-target").value = ""; // the one target of a crop must not carry over into a blur
       showOptions();
     });
   }
@@ -43,8 +44,6 @@ function showOptions() {
   const [targets, isCrop] = [byId("export-target"), chosen.name === "cropped"];
   targets.options[0].disabled = isCrop;
   if (isCrop && !chosenTarget()) targets.value = store.selected ?? store.work.targets[0].id;
-  // One target is what a crop needs, and must not carry over into a blur that leaves the others recognisable.
-  if (!isCrop && !byId("export-aspect").parentElement.hidden) targets.value = "";
   byId("export-aspect").parentElement.hidden = !isCrop;
   byId("export-images").parentElement.hidden = !chosen.images;
   byId("export-title").textContent = chosen.title;

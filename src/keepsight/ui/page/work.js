@@ -32,10 +32,12 @@ export const loadWork = () => inTurn(() => get("state"));
 
 export const keepUp = coalesced(async () => {
   for (let busy = true; busy; ) {
+    const began = performance.now();
     const work = await loadWork();
+    const pause = Math.max(POLL_MILLISECONDS, 4 * (performance.now() - began)); // the tracker comes first
     await (store.watching && work.reached !== null ? show(work.reached) : loadFrame());
     busy = work.activity || work.export?.running;
-    if (busy) await sleep(store.watching ? POLL_MILLISECONDS : 5 * POLL_MILLISECONDS);
+    if (busy) await sleep(store.watching ? pause : pause + 4 * POLL_MILLISECONDS);
   }
   if (!store.pending) update({ watching: false });
 });
