@@ -45,7 +45,7 @@ WRITERS = {
     ),
 }
 NEED_EXTRAS = {"score": "matplotlib", "export": "torch", "explain": "torch"}
-# `eval` writes its report as `score` does. The others replace nothing: they go on with their earlier work.
+# `eval` writes its report as `score` does, and `label` is interrupted in its own tests. The others replace nothing.
 OTHERS = {"ui", "list", "trax", "bench", "eval", "label", "train", "finetune"}
 
 # A write past this limit fails as on a full disk or, if the signal is left to the system, kills its process.

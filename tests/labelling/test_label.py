@@ -143,6 +143,31 @@ def test_labels_of_two_kinds_are_never_mixed(label, videos, tmp_path):
     assert label("--seeds", tmp_path / "seeds.csv").status == 0
 
 
+def test_old_labels_stay_until_the_new_ones_are_complete(label, videos, monkeypatch):
+    from keepsight.labelling.folder import Labeller
+
+    out, work = videos.parent / "out", Labeller.__call__
+
+    def contents():
+        return {file: file.read_bytes() for file in out.rglob("*") if file.is_file()}
+
+    def interrupted(self, job):
+        if job.video != videos / VIDEOS[0]:
+            raise KeyboardInterrupt
+        return work(self, job)
+
+    label()
+    old = contents()
+    with monkeypatch.context() as patch:
+        patch.setattr(Labeller, "__call__", interrupted)
+        assert f"is in {out}.partial" in label("--set", "objects=2", "--overwrite").err
+    assert contents() == old
+    resumed = label("--set", "objects=2", "--overwrite")
+    assert [f"{videos / video}:" in resumed.err for video in VIDEOS] == [False, True, True]
+    assert (contents().keys(), out.with_name("out.partial").exists()) == (old.keys(), False)
+    assert contents()[out / MANIFEST] != old[out / MANIFEST]
+
+
 def test_runs_in_a_batch_each_keep_to_their_own_frames(weights):
     from keepsight.configs.sam2 import Sam2Config
     from keepsight.labelling.following import Run, Shot

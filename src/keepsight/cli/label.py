@@ -41,17 +41,17 @@ def label(folder: Path, output: Path, settings: dict[str, Any], device: str, wor
     labeller = Labeller(device)
     if jobs:
         labeller.load(jobs[0])  # a wrong model or device is refused before anything is replaced
-    plan.begin()
     if workers > 1:
         labeller = Labeller(device)  # frees the model, as each worker loads its own
         outcomes = run_in_processes(Labeller, [replace(job, alone=False) for job in jobs], [device] * workers)
     else:
         outcomes = (labeller(job) for job in jobs)
     failures = 0
-    for count, outcome in enumerate(outcomes, len(plan.jobs) - len(jobs) + 1):
-        summary = f"{outcome.video}: {outcome.tracks} tracks, {outcome.boxes} boxes"
-        say(f"[{count}/{len(plan.jobs)}] {outcome.failure or summary}")
-        failures += outcome.failure is not None
+    with plan.writing():
+        for count, outcome in enumerate(outcomes, len(plan.jobs) - len(jobs) + 1):
+            summary = f"{outcome.video}: {outcome.tracks} tracks, {outcome.boxes} boxes"
+            say(f"[{count}/{len(plan.jobs)}] {outcome.failure or summary}")
+            failures += outcome.failure is not None
     click.echo(f"{output} has model-labelled tracks for {len(plan.jobs) - failures} of {len(plan.jobs)} videos")
     if failures:
         raise KeepsightError(f"{failures} of the videos could not be read")

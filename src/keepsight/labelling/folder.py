@@ -1,6 +1,8 @@
 """Labelling a folder of videos, one by one, so that a run can be taken up again."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -11,8 +13,8 @@ import cv2
 from keepsight.datasets.files import VIDEO_SUFFIXES, files_with, subfolders
 from keepsight.datasets.labels import MANIFEST, SUFFIX, Manifest, State, labels_file
 from keepsight.errors import InputError
-from keepsight.formats.destinations import check_destinations
-from keepsight.formats.drafts import write_whole
+from keepsight.formats.destinations import check_destinations, check_partials
+from keepsight.formats.drafts import Drafts, partial_path, write_whole
 from keepsight.labelling.seeds import Seed, read_seeds
 from keepsight.labelling.settings import LabelSettings
 from keepsight.labelling.sheet import draw_sheet
@@ -54,14 +56,15 @@ class Plan(NamedTuple):
     manifest: Manifest
     jobs: list[Job]
     afresh: bool
+    replaced: list[Path]
 
-    def begin(self) -> None:
-        """Write the manifest. Labels that are to be replaced go first, so that the folder never mixes two runs."""
-        if self.afresh:
-            for suffix in (SUFFIX, SHEET_SUFFIX):
-                for file in list(self.output.rglob(f"*{suffix}")):
-                    file.unlink()
-        write_whole(self.output / MANIFEST, self.manifest.model_dump_json(indent=2).encode())
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Write the manifest. The labels that are replaced go only once the block has ended without an error."""
+        with Drafts(keep=True, resume=not self.afresh) as drafts:
+            folder = drafts.folder(self.output, self.replaced) if self.replaced else self.output
+            write_whole(folder / MANIFEST, self.manifest.model_dump_json(indent=2).encode())
+            yield
 
 
 def plan_labelling(
@@ -89,17 +92,24 @@ def plan_labelling(
         settings=asdict(settings),
         seeds={video.as_posix(): [(frame, *box) for frame, box in each] for video, each in seeded.items()},
     )
+    earlier = Manifest.read(output) if (output / MANIFEST).exists() else None
+    replacing = overwrite and earlier is not None
+    place = partial_path(output) if replacing else output
     jobs = [
-        Job(folder / video, labels_file(output, video), tuple(seeded.get(video, ())), settings, weights, precision)
+        Job(folder / video, labels_file(place, video), tuple(seeded.get(video, ())), settings, weights, precision)
         for video in videos
     ]
-    earlier = Manifest.read(output) if (output / MANIFEST).exists() else None
     if earlier is not None and not overwrite:
         if any(output.rglob(f"*{SUFFIX}")) and (difference := _difference(earlier, manifest, jobs, videos)):
             raise InputError(f"{output}: holds labels made with {difference}; pass --overwrite or another --output")
         others = {name: each for name, each in earlier.seeds.items() if Path(name) not in videos}
         manifest.seeds |= others
-    return Plan(output, manifest, jobs, afresh=overwrite and earlier is not None)
+    if not replacing:
+        return Plan(output, manifest, jobs, afresh=False, replaced=[])
+    check_partials([output], inputs=found, overwrite=True)
+    resumes = (place / MANIFEST).exists() and not _difference(Manifest.read(place), manifest, jobs, videos)
+    replaced = [output / MANIFEST, *output.rglob(f"*{SUFFIX}"), *output.rglob(f"*{SHEET_SUFFIX}")]
+    return Plan(output, manifest, jobs, afresh=not resumes, replaced=replaced)
 
 
 class Labeller:
