@@ -77,3 +77,7 @@ def test_a_merge_counts_against_both_objects_but_only_against_a_part():
     assert merged([track(squares([0, 0, 0])), track(squares([12, 6, 1]))]).tolist() == [[0, 0, 1], [0, 0, 1]]
     whole, part = track(squares([0] * 3, side=12)), track(squares([0] * 3, side=[4, 6, 11]))
     assert merged([whole, part]).tolist() == [[0, 0, 0], [0, 0, 1]]
+
+
+def test_two_seeds_whose_masks_run_together_from_the_start_are_merged_and_not_whole_and_part():
+    assert merged([track(squares([0, 0, 0])), track(squares([3, 3, 9]))]).tolist() == [[1, 1, 0], [1, 1, 0]]

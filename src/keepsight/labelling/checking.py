@@ -9,7 +9,7 @@ import numpy as np
 from keepsight.arrays import Array, Floats
 from keepsight.datasets.labels import State
 from keepsight.labelling.following import Followed, Run
-from keepsight.labelling.overlaps import containment, mask_ious, shared_areas
+from keepsight.labelling.overlaps import INSIDE, SAME, containment, mask_ious, shared_areas
 
 MIN_QUALITY = 0.5
 AGREEMENT = 0.5  # the IoU from which the ways there and back show the same thing
@@ -94,7 +94,7 @@ def merged(tracks: Sequence[Track]) -> Array:
     for later, track in enumerate(tracks):
         for earlier, other in enumerate(tracks[:later]):
             nested = np.maximum(inside[:, later, earlier], inside[:, earlier, later])
-            if nested[track.start] > 0.3:
+            if nested[track.start] > INSIDE and ious[track.start, later, earlier] < SAME:
                 smaller = later if track.areas[track.start] <= other.areas[track.start] else earlier
                 flags[smaller] |= ious[:, later, earlier] > 0.7
             else:

@@ -9,12 +9,10 @@ from torch.nn import functional
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.labelling.following import Shot, bounded_logits
-from keepsight.labelling.overlaps import containment, mask_ious, shared_areas
+from keepsight.labelling.overlaps import INSIDE, SAME, containment, mask_ious, shared_areas
 
 MIN_QUALITY, MIN_STABILITY = 0.55, 0.7
 MIN_AREA, MAX_AREA = 0.0008, 0.3  # shares of the frame
-SAME = 0.6  # two masks with a greater IoU show one object
-INSIDE = 0.8  # a mask with this share of itself in another is a part of it
 PART_SHARE = 0.25  # of the objects chosen, at most
 MIN_MERIT = 0.2
 MOST_CANDIDATES = 200

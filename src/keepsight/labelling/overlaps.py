@@ -4,6 +4,9 @@ import numpy as np
 
 from keepsight.arrays import Array, Floats
 
+SAME = 0.6  # two masks with a greater IoU show one object
+INSIDE = 0.8  # a mask with this share of itself in another is a part of it
+
 
 def shared_areas(masks: Array) -> Floats:
     """The pixels (n, n) that each pair of masks (n, height, width) has in common. The diagonal has their areas."""
