@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keepsight.arrays import Image
+from keepsight.arrays import Array, Image
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
@@ -33,6 +33,7 @@ class Tracker:
         self.method, self._color = method, color
         self.outliner = method.outliner or outliner
         self._state: State | None = None
+        self._description: Array | None = None  # of the target, for a segmenter that compares with the first frame
         self._frame_shape: tuple[int, ...] = ()
         self._box = Box(0, 0, 0, 0)  # of the last result
 
@@ -46,6 +47,7 @@ class Tracker:
         frame = _as_rgb(frame, self._color)
         start = checked_start(region, width=frame.shape[1], height=frame.shape[0])
         self._state, self._frame_shape = self.method.start(frame, start.box), frame.shape
+        self._description = self.outliner.describe(frame, start.box) if self.outliner else None
         return self._given(frame, start)
 
     def correct(self, frame: Image, region: ArrayLike) -> Result:
@@ -109,7 +111,9 @@ class Tracker:
 
     def _outline(self, outliner: Outliner, frame: Image, box: Box) -> Outline:
         segment = self.method.own_segment(cast(Any, self._state))
-        return outliner.outline(frame, box) if segment is None else outliner.trace(segment, box, frame.shape)
+        if segment is None:
+            return outliner.outline(frame, box, self._description)
+        return outliner.trace(segment, box, frame.shape)
 
 
 def update_all(trackers: Iterable[Tracker], frame: Image) -> list[Result]:

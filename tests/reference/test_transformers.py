@@ -1,6 +1,7 @@
 """The full-size transformers against recorded runs of their authors' code. `pytest -rP` shows the errors."""
 
 import dataclasses
+import pkgutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from torch import nn
 
 import keepsight
 from keepsight.errors import InputError
+from keepsight.methods.registry import find_entry
 from keepsight.tracker import Tracker
 from tests.reference.transformer_arrays import FORWARD
 from tests.support import reference
@@ -48,14 +50,8 @@ def filled(request, tmp_path_factory):
 @pytest.mark.parametrize("precision", reference.TOLERANCES)
 def test_the_network_matches_the_authors(filled, precision):
     folder, method = filled
-    model = method.network.model
-    normalise, model.normalise = model.normalise, nn.Identity()
-    try:
-        errors = reference.forward_errors(folder, FORWARD[folder.name](model.to(getattr(torch, precision))))
-    finally:
-        model.float().normalise = normalise
-    print(f"{folder.name} {precision}: largest error {max(errors.values()):.1e}")
-    assert {name: error for name, error in errors.items() if not error <= reference.TOLERANCES[precision]} == {}
+    with reference.on_normalised_inputs(model := method.network.model, precision):
+        reference.assert_forward(folder, FORWARD[folder.name](model), precision)
 
 
 def test_the_track_matches_the_authors(filled):
@@ -100,3 +96,16 @@ def test_a_wrong_file_is_refused_with_its_likely_tracker(tmp_path, name, file_of
 def test_transt_ignores_keys_beyond_the_manifest_as_its_authors_do(tmp_path):
     path = blank_checkpoint("transt-n4", tmp_path, **{"backbone.0.body.fc.bias": torch.ones(1000)})
     assert not create_exact("transt-n4", path).method.network.model.reduce.weight.any()
+
+
+def test_odtrack_l_has_the_keys_of_odtrack_b_at_the_sizes_of_vit_l():
+    wider = {768: 1024, 3 * 768: 3 * 1024, 4 * 768: 4 * 1024}
+    shapes = {key: shape for key, (shape, _) in reference.manifest(reference.RECORDED / "odtrack-b").items()}
+    block = {key: shape for key, shape in shapes.items() if ".blocks.0." in key}
+    shapes |= {key.replace(".0.", f".{index}."): shape for index in range(12, 24) for key, shape in block.items()}
+    del shapes["backbone.pos_embed"]  # it is unused
+    entry = find_entry("odtrack-l")
+    with torch.device("meta"):
+        state = entry.build_model().state_dict()
+    ours = {pkgutil.resolve_name(entry.key_map).stored_name(key): tuple(value.shape) for key, value in state.items()}
+    assert ours == {key: tuple(wider.get(side, side) for side in shape) for key, shape in shapes.items()}

@@ -6,6 +6,7 @@
 import csv
 import math
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -115,3 +116,20 @@ def read_clip():
     folder = RECORDED / "clip"
     frames = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted(folder.glob("*.png"))]
     return frames, tuple(map(float, (folder / "init.txt").read_text().split(",")))
+
+
+@contextmanager
+def on_normalised_inputs(model, precision):
+    """The model in that precision, taking the recorded inputs as they are. Yields the dtype."""
+    normalise, model.normalise = model.normalise, torch.nn.Identity()
+    try:
+        model.to(dtype := getattr(torch, precision))
+        yield dtype
+    finally:
+        model.float().normalise = normalise
+
+
+def assert_forward(folder, arrays, precision):
+    errors = forward_errors(folder, arrays)
+    print(f"{folder.name} {precision}: largest error {max(errors.values()):.1e}")
+    assert {name: error for name, error in errors.items() if not error <= TOLERANCES[precision]} == {}

@@ -27,6 +27,7 @@ TINY = {
     "ostrack-384": _OSTRACK | {"template_size": 48, "search_size": 96},
     "ostrack-256-dpe": _OSTRACK,
     "odtrack-b": _OSTRACK | {"exact_frames": 12},
+    "odtrack-l": _OSTRACK | {"exact_frames": 12},
     "stark-s50": _STARK,
     "stark-st50": _STARK,
     "stark-st101": _STARK,

@@ -204,3 +204,27 @@ def test_no_tensor_is_made_on_another_device_than_the_models(name):
     with Devices():
         for graph, inputs in graphs.items():
             getattr(model, graph)(*inputs)
+
+
+@pytest.mark.parametrize("name", ["mixvit-b", "mixcvt-21"])
+def test_symmetric_attention_lets_the_templates_see_the_search_and_ignores_empty_slots(name):
+    plain, symmetric = tiny_model(name), tiny_model(name, symmetric=True)
+    symmetric.load_state_dict(plain.state_dict())
+    (images,), (image,) = random_inputs(plain)
+    seen = [
+        symmetric.encode_both(*symmetric.template(images), symmetric.normalise(x), None)[0] for x in (image, ~image)
+    ]
+    assert not torch.allclose(*seen, atol=1e-4)
+    assert not torch.allclose(run(plain, [images], [image])[0], run(symmetric, [images], [image])[0], atol=1e-7)
+    hidden = run(symmetric, [images], [image], absent=torch.tensor([[0.0, 0, 1]] * 2))
+    torch.testing.assert_close(hidden, run(symmetric, [images[:, :2]], [image]))
+
+
+def test_symmetric_attention_in_a_vit_is_plain_attention_over_all_tokens():
+    model = tiny_model("mixvit-b", symmetric=True)
+    (images,), (image,) = random_inputs(model)
+    images, image = model.normalise_templates(images), model.normalise(image)
+    tokens = torch.cat([model.backbone.embed_templates(images), model.backbone.embed_search(image)], 1)
+    for block in model.backbone.blocks:
+        tokens, _ = block(tokens)
+    torch.testing.assert_close(torch.cat(model.encode_both(images, image, None), 1), tokens)

@@ -119,3 +119,30 @@ def test_compact_weights_leave_out_the_backbone(library, tmp_path):
     assert set(load_file(tmp_path / "weights.safetensors")) == {f"overlap.{key}" for key in model.overlap.state_dict()}
     with pytest.raises(InputError, match="not the backbone"):
         tiny_task("atom-s", library, frozen_backbone=str(tmp_path / "resnet.safetensors"), depth=34).build_model()
+
+
+@pytest.mark.parametrize("name", ["tomp-50", "tomp-50-dpe"])
+def test_tomp_overfits_a_few_samples_and_keeps_its_early_layers_and_statistics(name, library):
+    torch.manual_seed(0)
+    recipe = load_recipe(name)
+    settings = dataclasses.replace(recipe.settings, backbone=None, model=TINY[name] | {"dropout": 0.0})
+    task = find_task(recipe.task)(settings, library)
+    model = task.build_model()
+    before = {key: value.clone() for key, value in model.state_dict().items()}
+    objective, optimiser = task.objective(model), torch.optim.Adam(model.parameters(), 1e-3)
+    batch = default_collate([task.draw(np.random.default_rng(seed)) for seed in range(2)])
+    for patch, box in zip(batch.patches.flatten(0, 1), batch.boxes.flatten(0, 1).tolist(), strict=True):
+        x, y = np.clip(Box(*box).centre, 0, 63).astype(int)
+        assert patch[y, x, 0] > 140
+    losses = []
+    for _ in range(12):
+        optimiser.zero_grad()
+        losses.append(objective(batch)["loss"])
+        losses[-1].backward()
+        optimiser.step()
+    assert losses[-1] < 0.5 * losses[0]
+    assert all(each.grad is not None for each in model.parameters() if each.requires_grad)
+    changed = {key for key, value in model.state_dict().items() if not torch.equal(value, before[key])}
+    assert {key.split(".")[1] for key in changed if key.startswith("backbone.")} == {"layer3"}
+    assert not any(key.startswith("backbone.") and "running" in key for key in changed)
+    assert any(key.startswith("dpe.") for key in changed) == name.endswith("dpe")

@@ -233,3 +233,33 @@ def test_an_anchored_cell_starts_at_its_own_centre(squares):
     cells = model.config.search_cells
     box = model.search(image, *memory)[1][0, 2 * cells + 1].sigmoid()
     assert box.tolist() == pytest.approx([1.5 / cells, 2.5 / cells, 0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("stark-st50", {"encoder_layers": 0}),
+        ("stark-st50", {"decoder_layers": 0}),
+        ("stark-st50", {"position_code": False}),
+        ("stark-st50", {"box_head": "perceptron"}),
+        ("stark-st50", {"score_head": False}),
+        ("mixvit-b", {"symmetric": True}),
+        ("mixcvt-21", {"symmetric": True}),
+    ],
+    ids=str,
+)
+def test_a_papers_variant_trains_and_tracks_differently(name, change, squares, tmp_path):
+    torch.manual_seed(0)
+    task = tiny_task(f"{name}-stage1", squares, change)
+    model = task.build_model()
+    first, _ = overfit(task, model, 2, 1, 0)
+    assert overfit(task, model, 2, 6, 1e-3)[0]["loss"] < first["loss"]
+    whole = tiny_task(f"{name}-stage1", squares).build_model()
+    whole.load_state_dict({k: v for k, v in model.state_dict().items() if k in whole.state_dict()}, strict=False)
+    tracks = []
+    for each, settings in ((model, change), (whole, {})):
+        save_file({key: value.contiguous() for key, value in each.state_dict().items()}, tmp_path / "file")
+        tracker = keepsight.create(name, weights=tmp_path / "file", runtime="torch", **TINY[name] | settings)
+        tracker.init(square_at(100), (100, 80, 24, 30))
+        tracks.append([tracker.update(square_at(left)) for left in (104, 108, 112)])
+    assert tracks[0] != tracks[1]

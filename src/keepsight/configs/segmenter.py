@@ -20,10 +20,10 @@ class SegmenterConfig:
 
 @dataclass(frozen=True)
 class OutlineConfig:
-    """Steps 4 and 5 of DWOP-EFO. The defaults are the paper's, but for the area bounds, which it does not give."""
+    """Steps 4 and 5 of DWOP-EFO. Its paper fits an ellipse, which scores lower here, and gives no area bounds."""
 
     clean: bool = True  # close gaps and remove strands before the fit
-    fit: Literal["ellipse", "rectangle", "none"] = "ellipse"  # "rectangle" is the one of minimum area
+    fit: Literal["ellipse", "rectangle", "none"] = "rectangle"  # that is the one of minimum area
     gate: bool = True  # keep the rotated box only if it agrees with the upright one, by the bounds below
     min_overlap: float = 0.3
     min_area_ratio: float = 0.3

@@ -44,28 +44,28 @@ def square_by_margin(box: Box, factor: float) -> Square:
     return Square(math.floor(cx - side / 2), math.floor(cy - side / 2), side)
 
 
-def crop_on_colour(frame: Image, square: Square, size: int, colour: tuple[int, ...]) -> Image:
-    """The content of `square` as a (size, size, 3) image, with `colour` beyond the frame."""
-    left, top, side = square
-    rows, columns = _overlap(top, side, frame.shape[0]), _overlap(left, side, frame.shape[1])
+def crop_on_colour(frame: Image, window: Square | Box, size: int, colour: tuple[int, ...]) -> Image:
+    """The content of a `window` on whole pixels as a (size, size, 3) image, with `colour` beyond the frame."""
+    left, top, width, height = map(int, window.box if isinstance(window, Square) else window)
+    rows, columns = _overlap(top, height, frame.shape[0]), _overlap(left, width, frame.shape[1])
     inside = frame[rows, columns]
     if not inside.size:
         return np.full((size, size, 3), colour, np.uint8)
     above, before = rows.start - top, columns.start - left
-    if side > _LARGEST_EXACT_SIDE:
-        step = side / size
-        to_inside = np.array([[step, 0, (step - 1) / 2 - before], [0, step, (step - 1) / 2 - above]])
+    if max(width, height) > _LARGEST_EXACT_SIDE:
+        across, down = width / size, height / size
+        to_inside = np.array([[across, 0, (across - 1) / 2 - before], [0, down, (down - 1) / 2 - above]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(inside, to_inside, (size, size), flags=flags, borderValue=colour)
-    if inside.shape[:2] != (side, side):
-        below, after = top + side - rows.stop, left + side - columns.stop
+    if inside.shape[:2] != (height, width):
+        below, after = top + height - rows.stop, left + width - columns.stop
         inside = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT, value=colour)
     return cv2.resize(inside, (size, size))
 
 
-def crop_on_black(frame: Image, square: Square, size: int) -> Image:
+def crop_on_black(frame: Image, window: Square | Box, size: int) -> Image:
     """The crop that goes with `square_by_area`. As in the authors' code, the last row and column count as outside."""
-    return crop_on_colour(frame[:-1, :-1], square, size, (0, 0, 0))
+    return crop_on_colour(frame[:-1, :-1], window, size, (0, 0, 0))
 
 
 def padding_mask(frame: Image, square: Square, size: int) -> Mask:

@@ -1,12 +1,14 @@
-"""The patches of ATOM and DiMP: floating point, with the frame's border repeated. Points count in pixel indices."""
+"""The patches of ATOM, DiMP and ToMP: floating point, with the frame's border repeated. Points are pixel indices."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.geometry.boxes import Box
+
+MAX_SHRINKING = 1.5  # of a window that is kept inside a frame too small for it
 
 
 class Patch(NamedTuple):
@@ -21,6 +23,11 @@ class PatchView(NamedTuple):
     centre: Floats  # (2,), in the frame
     scale: float  # frame pixels for each patch pixel
     size: int
+
+    @classmethod
+    def of(cls, patch: Patch) -> Self:
+        size = len(patch.pixels)
+        return cls((patch.low + patch.high - 1) / 2, float(patch.high[0] - patch.low[0]) / size, size)
 
     def to_patch(self, box: Box) -> Box:
         x, y = (index_centre(box) - self.centre) / self.scale + self.size / 2
@@ -42,22 +49,39 @@ def box_at(centre: Floats, w: float, h: float) -> Box:
     return Box.from_centre(centre[0] + 0.5, centre[1] + 0.5, w, h)
 
 
-def cut_patch(frame: Image, point: Floats, side: float, size: int, *, integer: bool = True) -> Patch:
+def cut_patch(
+    frame: Image, point: Floats, side: float, size: int, *, integer: bool = True, inside: bool = False
+) -> Patch:
     """About `side` pixels around `point` (x, y), resized to `size`. A large window is first thinned to every nth pixel.
 
-    The `integer` variant is that of the published results; the other is the authors' code since May 2022.
+    The `integer` variant is that of the published results; the other is the authors' code since May 2022. With
+    `inside`, as in ToMP, the window is shrunk a little and moved, so that less of it lies beyond the frame.
     """
+    extent = np.array(frame.shape[1::-1])
+    if inside:  # in float32, whose rounding decides between the frame's side and one pixel less
+        wanted = np.float32(side)
+        side = int(wanted / np.clip(wanted / np.float32(extent.max()), np.float32(1), np.float32(MAX_SHRINKING)))
     stride = max(1, int(side / size - 0.1))
     middle, phase = np.divmod(np.trunc(point).astype(int), stride)
     count = max(2, round(side / stride))
     before, after = ((count - 1) // 2, count // 2) if integer else ((count - 1) / 2, count / 2)
     low, high = middle - before, middle + after + 1
+    if inside:
+        shift = _shift_inside(low, high, -((phase - extent) // stride))
+        low, high = low + shift, high + shift
     columns, rows = (
         _taken(int(start), int(stop), offset, stride, length)
-        for start, stop, offset, length in zip(low, high, phase, frame.shape[1::-1], strict=True)
+        for start, stop, offset, length in zip(low, high, phase, extent, strict=True)
     )
     resized = cv2.resize(_picked(frame, rows, columns, stride).astype(np.float32), (size, size))
     return Patch(resized, low * stride, high * stride)
+
+
+def _shift_inside(low: Array, high: Array, extent: Array) -> Array:
+    """What moves a range within the frame or, if it is longer, makes it overhang both ends alike."""
+    shift = np.maximum(0, -low) - np.maximum(0, high - extent)
+    overhang = (np.maximum(0, -low - shift) + np.maximum(0, high + shift - extent)) // 2
+    return np.where(overhang > 0, -overhang - low, shift)
 
 
 def _taken(start: int, stop: int, phase: int, stride: int, length: int) -> Array:

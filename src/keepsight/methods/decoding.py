@@ -48,6 +48,12 @@ def decode_corners(logits: Floats, score_logit: Floats | None = None) -> Detecti
     return Detection(Box.from_xyxy(xs[0], ys[0], xs[1], ys[1]), float(score), chances.max(0))
 
 
+def decode_box(box_logits: Floats, score_logit: Floats | None = None) -> Detection:
+    """The box whose centre and sides have these logits (4,). Where the network has no score head, the score is 1."""
+    score = 1.0 if score_logit is None else sigmoid(score_logit).item()
+    return Detection(Box.from_centre(*sigmoid(box_logits)), score, np.full((1, 1), score))
+
+
 def decode_tokens(class_logits: Floats, box_logits: Floats, window: Floats, window_share: float) -> Detection:
     """The box of the cell with the best blend of score and `window` (n, n). Logits are (n * n, 2) and (n * n, 4)."""
     scores = sigmoid(class_logits[:, 0].astype(np.float64) - class_logits[:, 1]).reshape(window.shape)

@@ -14,6 +14,7 @@ from keepsight.nn.heads.towers import expected_corners
 
 OverlapLoss = Callable[[Tensor, Tensor], Tensor]
 BACKGROUND_WEIGHT = 0.0625  # of TransT's two classes
+BACKGROUND_LABEL = 0.05  # of DiMP and ToMP
 
 
 def centre_losses(
@@ -75,6 +76,16 @@ def token_losses(class_logits: Tensor, box_logits: Tensor, boxes: Tensor, visibl
     best = functional.one_hot(class_logits.diff().argmin(1)[:, 0], cells**2) * visible[:, None]
     overlap = _box_terms(corners.detach(), boxes, best)["overlap"]
     return {"loss": 8.334 * classes + 5 * l1 + 2 * giou, "classes": classes, "l1": l1, "overlap": overlap}
+
+
+def single_box_losses(box_logits: Tensor, boxes: Tensor, visible: Tensor) -> dict[str, Tensor]:
+    """STARK's, for one box (batch, 4) that is regressed as the logits of its centre and sides."""
+    return _box_terms(box_convert(box_logits.sigmoid(), "cxcywh", "xyxy")[:, None], boxes, visible[:, None])
+
+
+def hinged_error(scores: Tensor, label: Tensor) -> Tensor:
+    """DiMP's: the mean squared error, where on the background only a positive score is an error."""
+    return torch.where(label < BACKGROUND_LABEL, scores.relu(), scores - label).square().mean()
 
 
 def _box_terms(

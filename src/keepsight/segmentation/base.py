@@ -1,8 +1,8 @@
 """What all segmenters share."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from keepsight.arrays import Floats, Image
+from keepsight.arrays import Array, Floats, Image
 from keepsight.geometry.boxes import Box
 
 
@@ -18,3 +18,13 @@ class Segmenter(Protocol):
 
     def segment(self, frame: Image, box: Box) -> Segment:
         """Mask the object that `box` is drawn around."""
+
+
+@runtime_checkable
+class DescribingSegmenter(Protocol):
+    """A segmenter that compares each frame with the first. Whoever follows the target keeps its description."""
+
+    def describe(self, frame: Image, box: Box) -> Array: ...
+
+    def segment(self, frame: Image, box: Box, description: Array | None = None) -> Segment:
+        """Without a description, the frame is compared with itself."""

@@ -12,6 +12,10 @@ from keepsight.weights.exports import SHIPPED, Manifest, is_export
 
 SEGMENTERS = ("light", "sam2")
 LIGHT_WEIGHTS = SHIPPED / "segmenter"
+_ALPHA_REFINE_FILE = (
+    "its authors' file, ARnet_seg_mask_ep0040.pth.tar, "
+    "from https://drive.google.com/file/d/1qOQRfaRMbQ2nmgX1NFjoQHfXOAn609QM"
+)
 
 
 def open_outliner(segmenter: str = "light", device: str = "cpu", config: OutlineConfig | None = None) -> Outliner:
@@ -22,18 +26,28 @@ def open_outliner(segmenter: str = "light", device: str = "cpu", config: Outline
 
 
 def open_segmenter(name: str, device: str = "cpu") -> Segmenter:
-    """`name` is one of `SEGMENTERS`, or the folder of a light segmenter that `keepsight train` wrote.
+    """`name` is one of `SEGMENTERS`, the folder of a light segmenter that was trained, or Alpha-Refine's checkpoint.
 
-    Only SAM 2.1 uses `device`: the light one takes a few milliseconds on the CPU.
+    The light one ignores `device`, as it takes a few milliseconds on the CPU.
     """
     if name == "sam2":
         require_extra("sam", "the sam2 segmenter")
         from keepsight.segmentation.sam2 import Sam2Segmenter
 
         return Sam2Segmenter.pretrained(device)
+    if name not in SEGMENTERS and Path(name).is_file():
+        require_extra("torch", "Alpha-Refine")
+        from keepsight.segmentation.alpha_refine import AlphaRefineSegmenter
+
+        return AlphaRefineSegmenter.read(Path(name), device)
+    if name == "alpha-refine":
+        raise InputError(f"alpha-refine comes without weights; give as the segmenter the path of {_ALPHA_REFINE_FILE}")
     folder = LIGHT_WEIGHTS if name == "light" else Path(name)
     if not is_export(folder):
-        raise InputError(f"no segmenter named {name!r}; choose from {', '.join(SEGMENTERS)}, or give an export folder")
+        raise InputError(
+            f"no segmenter named {name!r}; choose from {', '.join(SEGMENTERS)}, "
+            "or give an export folder or Alpha-Refine's checkpoint"
+        )
     manifest = Manifest.read(folder)
     if manifest.name != "segmenter":
         raise InputError(f"{folder} is an export of {manifest.name}, not of a segmenter")

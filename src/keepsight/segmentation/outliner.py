@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from keepsight.arrays import Floats, Image, Mask
+from keepsight.arrays import Array, Floats, Image, Mask
 from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.masks import largest_contour, mask_box, pixel_span, polygon_mask
 from keepsight.geometry.polygons import box_corners, ellipse_box, minimum_area_box, polygon_area, polygon_iou
 from keepsight.runtime.reopening import PickledByName
-from keepsight.segmentation.base import Segment, Segmenter
+from keepsight.segmentation.base import DescribingSegmenter, Segment, Segmenter
 
 MIN_GRID_CELLS = 128**2  # the mask is cleaned and traced on a grid of this size, whatever the target's size
 LEVELS_PER_LOGIT = 16  # the grid holds bytes, which OpenCV enlarges fastest
@@ -34,11 +34,16 @@ class Outliner(PickledByName):
     segmenter: Segmenter
     config: OutlineConfig = field(default_factory=OutlineConfig)
 
-    def outline(self, frame: Image, box: Box) -> Outline:
+    def describe(self, frame: Image, box: Box) -> Array | None:
+        """What `outline` needs of a target's first frame, which for most segmenters is nothing."""
+        return self.segmenter.describe(frame, box) if isinstance(self.segmenter, DescribingSegmenter) else None
+
+    def outline(self, frame: Image, box: Box, description: Array | None = None) -> Outline:
         """The mask and the rotated box of the object in `box`."""
         if not box.area > 0:
             return _upright(box, frame.shape)
-        return self.trace(self.segmenter.segment(frame, box), box, frame.shape)
+        described = () if description is None else (description,)
+        return self.trace(self.segmenter.segment(frame, box, *described), box, frame.shape)
 
     def outline_mask(self, mask: Mask, box: Box) -> Outline:
         """A user's mask as it is, with its rotated box. `box` is the upright one around it."""
@@ -62,8 +67,11 @@ class Outliner(PickledByName):
             return _upright(box, shape)
         levels, mask = _resampled(segment, seen), np.zeros(shape[:2], bool)
         pixels = mask.view(np.uint8)[rows, columns]  # written in place, as a large target has millions
-        cv2.resize(levels, pixels.shape[::-1], pixels, interpolation=cv2.INTER_LINEAR)
-        cv2.threshold(pixels, EDGE_LEVEL, 1, cv2.THRESH_BINARY, pixels)
+        if (own := _own_pixels(segment, seen)) is not None:
+            pixels[:] = own > 0
+        else:
+            cv2.resize(levels, pixels.shape[::-1], pixels, interpolation=cv2.INTER_LINEAR)
+            cv2.threshold(pixels, EDGE_LEVEL, 1, cv2.THRESH_BINARY, pixels)
         if not mask[rows, columns].any():
             return _upright(box, shape)
         polygon = self._rotated(levels > int(EDGE_LEVEL), seen)
@@ -94,6 +102,16 @@ def _occupied(segment: Segment) -> Box:
     room = 1 + 0.05 * math.sqrt(cells.area)
     corners = np.add(cells.xyxy, (-room, -room, room, room)) / (segment.logits.shape[::-1] * 2)
     return Box.from_xyxy(*corners.clip(0, 1)).placed_in(segment.window)
+
+
+def _own_pixels(segment: Segment, part: Box) -> Floats | None:
+    """The logits over `part` of the frame, if the segment has one for each of its pixels."""
+    left, top, width, height = segment.window
+    if (height, width) != segment.logits.shape or left % 1 or top % 1:
+        return None
+    x, y, w, h = (int(value) for value in (part.x - left, part.y - top, part.w, part.h))
+    own = segment.logits[y : y + h, x : x + w]
+    return own if own.shape == (h, w) else None
 
 
 def _resampled(segment: Segment, part: Box) -> Image:

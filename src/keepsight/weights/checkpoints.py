@@ -91,8 +91,9 @@ def _best_fit(model: nn.Module, stored: dict[str, Tensor], key_map: str | None, 
 def _fit(model: nn.Module, stored: dict[str, Tensor], key_map: KeyMap, filled: Collection[str]) -> _Fit:
     shapes = {key: tensor.shape for key, tensor in model.state_dict().items() if not key.endswith(_STEP_COUNTER)}
     names = {key: key_map.stored_name(key) for key in shapes}
-    if not any(name in stored for key, name in names.items() if key_map.is_optional(key)):
-        names = {key: name for key, name in names.items() if not key_map.is_optional(key)}
+    for part in key_map.optional_parts(names):
+        if not any(names[key] in stored for key in part):
+            names = {key: name for key, name in names.items() if key not in part}
     found = {key: stored[name] for key, name in names.items() if name in stored}
     wanted = set(names.values())
     return _Fit(

@@ -1,6 +1,7 @@
 """How our parameter names appear in the authors' checkpoints."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 
@@ -11,8 +12,8 @@ class KeyMap:
     Attributes:
         renames: pairs (pattern, replacement) that turn our name into the authors'. All apply, in order, as `re.sub`.
         unused: patterns for the start of the authors' keys that we do not need. A file may hold them or not.
-        optional: patterns for the start of our keys that a file may lack, if it lacks them all. They keep their
-            starting values, so those must be neutral.
+        optional: patterns for the start of our keys. A file may lack all that one of them matches. Those keep their
+            starting values, which must be neutral.
     """
 
     renames: tuple[tuple[str, str], ...] = ()
@@ -27,5 +28,5 @@ class KeyMap:
     def is_unused(self, stored: str) -> bool:
         return any(re.match(pattern, stored) for pattern in self.unused)
 
-    def is_optional(self, ours: str) -> bool:
-        return any(re.match(pattern, ours) for pattern in self.optional)
+    def optional_parts(self, ours: Collection[str]) -> list[set[str]]:
+        return [{key for key in ours if re.match(pattern, key)} for pattern in self.optional]

@@ -18,8 +18,7 @@ class Dimp(OnlineFilter[DimpConfig]):
         return index_centre(box).round()
 
     def _view(self, patch: Patch, box: Box) -> PatchView:
-        size = self.config.search_size
-        return PatchView((patch.low + patch.high - 1) / 2, float(patch.high[0] - patch.low[0]) / size, size)
+        return PatchView.of(patch)
 
     def _first_learner(self, samples: Floats, boxes: Floats, rng: Generator) -> Learner:
         suggested = [

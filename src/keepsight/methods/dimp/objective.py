@@ -8,12 +8,10 @@ from keepsight.methods.dimp.model import DimpModel
 from keepsight.methods.dimp.steepest_descent import filter_scores, score_distances
 from keepsight.methods.filters.clips import PatchClip
 from keepsight.methods.filters.config import STRIDE
+from keepsight.nn.losses import hinged_error
 
 UNROLLED_STEPS = 5
-
 LABEL_SPREAD = 0.9  # cells
-
-BACKGROUND_LABEL = 0.05  # below this label, only a positive score is an error
 
 
 class DimpObjective(nn.Module):
@@ -34,10 +32,6 @@ class DimpObjective(nn.Module):
         for _ in range(UNROLLED_STEPS):
             filters.append(self.model.descend(filters[-1], samples, sample_centres, ones, ones / frames)[0])
         label = torch.exp(-0.5 * (score_distances(test_centres, tests.shape[2]) / LABEL_SPREAD).square())
-        first, *between, last = (_hinged_error(filter_scores(each, tests).float(), label) for each in filters)
+        first, *between, last = (hinged_error(filter_scores(each, tests).float(), label) for each in filters)
         loss = overlap + 100 * first + 400 * torch.stack(between).mean() + 100 * last
         return {"loss": loss, "overlap": overlap, "filter": last}
-
-
-def _hinged_error(scores: Tensor, label: Tensor) -> Tensor:
-    return torch.where(label < BACKGROUND_LABEL, scores.relu(), scores - label).square().mean()

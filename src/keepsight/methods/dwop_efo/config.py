@@ -14,7 +14,7 @@ class DwopEfoSwitches:
     """DWOP-EFO's changes to tracking. Its other change, DIoU, lies in the weights."""
 
     segment_with: str = tracking_setting("light")  # a segmenter, or "none" for no mask, rotated box or label change
-    fit: Literal["ellipse", "rectangle", "none"] = tracking_setting(OutlineConfig.fit)
+    fit: Literal["ellipse", "rectangle", "none"] = tracking_setting("ellipse")
     gate: bool = tracking_setting(OutlineConfig.gate)
     min_area_ratio: float = tracking_setting(OutlineConfig.min_area_ratio)
     max_area_ratio: float = tracking_setting(OutlineConfig.max_area_ratio)

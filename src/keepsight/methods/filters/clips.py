@@ -1,4 +1,4 @@
-"""The training samples of the ATOM and DiMP papers: jittered patches from nearby frames of a video, or from a still."""
+"""The training samples of the ATOM, DiMP and ToMP papers: jittered patches from nearby frames, or from a still."""
 
 import math
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from numpy.random import Generator
 from pydantic import PositiveInt
 from torch import Tensor
 
-from keepsight.arrays import Floats
+from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.patches import cut_patch
-from keepsight.methods.filters.config import OnlineFilterConfig
+from keepsight.methods.filters.config import PatchConfig
 from keepsight.methods.filters.proposals import Measure, draw_proposals
 from keepsight.training.data.instances import Instance, decode
 from keepsight.training.data.library import Library
@@ -47,29 +47,36 @@ class PatchClip(NamedTuple):
         return [Tile(*parts) for parts in zip(self.patches.numpy(), labels, boxes, strict=True)]
 
 
-def sample_patches(rng: Generator, library: Library, config: OnlineFilterConfig, sampling: PatchSampling) -> PatchClip:
+def sample_patches(rng: Generator, library: Library, config: PatchConfig, sampling: PatchSampling) -> PatchClip:
+    patches, boxes = cut_patches(rng, library, config, sampling, tests=sampling.frames)
+    return PatchClip(
+        torch.from_numpy(np.stack(patches)),
+        torch.tensor(boxes, dtype=torch.float32),
+        *draw_proposals(rng, boxes[sampling.frames :], sampling.proposals, sampling.measure),
+    )
+
+
+def cut_patches(
+    rng: Generator, library: Library, config: PatchConfig, sampling: PatchSampling, *, tests: int
+) -> tuple[list[Image], list[Box]]:
+    """The references and then `tests` later frames, with their boxes in pixels."""
     frames = sampling.frames
     subject, (usable, _) = library.clip(rng, 2)
     last = len(subject.annotations) - 1
     base = int(rng.integers(max(1, last)))
     earlier = rng.integers(max(0, base - sampling.gap), max(1, base), frames - 1)
-    later = rng.integers(min(base + 1, last), min(base + sampling.gap, last), frames, endpoint=True)
+    later = rng.integers(min(base + 1, last), min(base + sampling.gap, last), tests, endpoint=True)
     instances = [decode(subject.annotations[index]) or usable for index in (base, *earlier, *later)]
-    jitters = [sampling.reference_jitter] * frames + [sampling.test_jitter] * frames
+    jitters = [sampling.reference_jitter] * frames + [sampling.test_jitter] * tests
     cut = [_jittered_patch(rng, instance, jitter, config) for instance, jitter in zip(instances, jitters, strict=True)]
-    patches, boxes = grey_and_brightness(rng, [patch for patch, _ in cut]), [box for _, box in cut]
-    return PatchClip(
-        torch.from_numpy(np.stack(patches)),
-        torch.tensor(boxes, dtype=torch.float32),
-        *draw_proposals(rng, boxes[frames:], sampling.proposals, sampling.measure),
-    )
+    return grey_and_brightness(rng, [patch for patch, _ in cut]), [box for _, box in cut]
 
 
 def _jittered_patch(
-    rng: Generator, instance: Instance, jitter: tuple[float, float], config: OnlineFilterConfig
+    rng: Generator, instance: Instance, jitter: tuple[float, float], config: PatchConfig
 ) -> tuple[Floats, Box]:
     box, size = Box.around(instance.outline), config.search_size
     root_area = math.sqrt(box.area * math.exp(rng.normal(0, jitter[1], 2).sum()))
     point = box.centre + jitter[0] * root_area * rng.uniform(-0.5, 0.5, 2)
-    patch = cut_patch(instance.picture[0], point, config.search_factor * root_area, size)
+    patch = cut_patch(instance.picture[0], point, config.search_factor * root_area, size, inside=config.patches_inside)
     return patch.pixels, box.relative_to(Box.from_xyxy(*patch.low, *patch.high)).placed_in(Box(0, 0, size, size))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from keepsight.configs.fields import require_range, tracking_setting
 from keepsight.errors import InputError
@@ -12,18 +12,41 @@ FILTER_SIDE = 4  # cells
 
 
 @dataclass(frozen=True)
-class OnlineFilterConfig:
-    """What ATOM and DiMP share. Lengths are in pixels of the search patch."""
+class PatchConfig:
+    """What ATOM, DiMP and ToMP share: the patch, and the choice of a peak. Lengths are in pixels of the patch."""
+
+    patches_inside: ClassVar[bool] = False  # later patches are moved, and shrunk, to lie within the frame
 
     depth: int = 18  # of the ResNet
-    frozen_backbone: str | None = None  # its hub name, where the weights file leaves it out
+    search_size: int = 288
+    search_factor: float = tracking_setting(5.0)  # the patch's side over the root of the target's area
+    patch_variant: Literal["integer", "current"] = tracking_setting("integer")
+
+    not_found_score: float = tracking_setting(0.25)
+    distractor_ratio: float = tracking_setting(0.8)  # of the second peak to the first
+    hard_negative_ratio: float = tracking_setting(0.5)
+
+    def __post_init__(self) -> None:
+        if self.search_size < 2 * STRIDE or self.search_size % (2 * STRIDE):
+            raise InputError(f"search_size must be a positive multiple of {2 * STRIDE}, not {self.search_size}")
+        if self.patch_variant not in ("integer", "current"):
+            raise InputError(f'patch_variant must be "integer" or "current", not {self.patch_variant!r}')
+        require_range(self, 1, 20, "search_factor")
+
+    @property
+    def cells(self) -> int:
+        return self.search_size // STRIDE
+
+
+@dataclass(frozen=True)
+class OnlineFilterConfig(PatchConfig):
+    """What ATOM and DiMP share."""
+
+    frozen_backbone: str | None = None  # the ResNet's hub name, where the weights file leaves it out
     overlap_width: int = 256
     overlap_hidden_width: int = 256
 
     seed: int = tracking_setting(0)
-    search_size: int = 288
-    search_factor: float = tracking_setting(5.0)  # the patch's side over the root of the target's area
-    patch_variant: Literal["integer", "current"] = tracking_setting("integer")
 
     # The samples made from the first frame, beside the frame itself, four shifts and a mirror image.
     blurs: tuple[tuple[float, float], ...] = tracking_setting(())  # vertical and horizontal deviation
@@ -37,34 +60,22 @@ class OnlineFilterConfig:
     first_frame_floor: float = tracking_setting(0.25)  # the least weight that the first frame's samples keep together
     update_interval: int = tracking_setting(10)  # frames
 
-    not_found_score: float = tracking_setting(0.25)
-    distractor_ratio: float = tracking_setting(0.8)  # of the second peak to the first
-    hard_negative_ratio: float = tracking_setting(0.5)
-
     random_candidates: int = 9
     refinement_steps: int = tracking_setting(5)
     max_aspect: float = tracking_setting(6.0)  # thinner candidates are dropped
 
     def __post_init__(self) -> None:
-        if self.search_size < 2 * STRIDE or self.search_size % (2 * STRIDE):
-            raise InputError(f"search_size must be a positive multiple of {2 * STRIDE}, not {self.search_size}")
-        if self.patch_variant not in ("integer", "current"):
-            raise InputError(f'patch_variant must be "integer" or "current", not {self.patch_variant!r}')
+        super().__post_init__()
         if self.memory_size <= self.first_samples:
             raise InputError(f"memory_size must be above the first frame's {self.first_samples} samples")
         if not all(len(blur) == 2 and min(blur) > 0 for blur in self.blurs):
             raise InputError(f"blurs must be pairs of positive deviations, not {self.blurs}")
-        require_range(self, 1, 20, "search_factor")
         require_range(self, 1, math.inf, "update_interval", "refinement_steps", "max_aspect")
         require_range(self, 0, math.inf, "seed", "dropout_samples", "random_candidates")
         require_range(self, 0, 1, "first_frame_floor")
         for name in ("memory_rate", "hard_negative_rate"):
             if not 0 < getattr(self, name) < 1:
                 raise InputError(f"{name} must lie between 0 and 1, not {getattr(self, name)}")
-
-    @property
-    def cells(self) -> int:
-        return self.search_size // STRIDE
 
     @property
     def first_samples(self) -> int:

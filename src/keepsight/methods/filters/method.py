@@ -47,6 +47,7 @@ class OnlineFilterState:
     gains: tuple[Array, ...]  # the overlap network's description of the target
     rng: Generator
     frames: int = 0
+    description: Array | None = None  # for the segmenter of DWOP-EFO
 
 
 class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
@@ -85,7 +86,7 @@ class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
             centre = view.centre + (peak.position * spacing - size / 2) * view.scale
             state.box = self.refined(state, centre, view, (fine, coarse), frame.shape)
         result = Result(state.box, min(1.0, max(0.0, peak.score)), peak.flag != "not_found")
-        result, label = self._concluded(frame, result)
+        result, label = self._concluded(state, frame, result)
         if peak.flag in ("normal", "hard_negative"):
             rate = config.hard_negative_rate if peak.flag == "hard_negative" else config.memory_rate
             learner.memory.add(sample, np.divide(view.to_patch(label.box).centre, STRIDE), label.spread, rate)
@@ -114,7 +115,7 @@ class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
         box = view.to_frame(found)
         return Box.from_centre(*box.centre, *np.clip(box[2:], 1, 4 * extent.max()))
 
-    def _concluded(self, frame: Image, result: Result) -> tuple[Result, Label]:
+    def _concluded(self, state: OnlineFilterState, frame: Image, result: Result) -> tuple[Result, Label]:
         """The frame's final result, and its label."""
         return result, Label(result.box)
 

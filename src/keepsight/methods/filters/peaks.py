@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from keepsight.arrays import Floats
-from keepsight.methods.filters.config import OnlineFilterConfig
+from keepsight.methods.filters.config import PatchConfig
 
 Flag = Literal["normal", "hard_negative", "uncertain", "not_found"]
 NEIGHBOURHOOD = 2.2  # a peak owns this many times the target's sides
@@ -18,7 +18,7 @@ class Peak(NamedTuple):
     flag: Flag
 
 
-def find_peak(scores: Floats, expected: Floats, target_sides: Floats, config: OnlineFilterConfig) -> Peak:
+def find_peak(scores: Floats, expected: Floats, target_sides: Floats, config: PatchConfig) -> Peak:
     """The target's peak on a square map. Its `expected` x and y, and its w and h, are in the map's own units."""
     first, best = _highest(scores)
     if not best >= config.not_found_score:

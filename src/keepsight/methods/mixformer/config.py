@@ -9,6 +9,7 @@ from keepsight.methods.templates.config import TemplateConfig, VitConfig
 
 @dataclass(frozen=True)
 class MixformerConfig(TemplateConfig):
+    symmetric: bool = False  # templates attend to the search image too, so nothing of them is kept between frames
     online_templates: int = 3  # the capacity, beside the first template
     update_interval: int = tracking_setting(200)  # frames
     update_score: float = tracking_setting(0.5)  # a candidate needs a higher score

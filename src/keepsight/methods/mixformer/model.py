@@ -13,12 +13,13 @@ from keepsight.nn.backbones.cvt import CvtStage, key_count
 from keepsight.nn.heads.towers import CornerHead, PyramidTower, expected_corners
 from keepsight.nn.layers.attention import slot_bias
 from keepsight.nn.layers.tokens import as_map
-from keepsight.nn.layers.vit_block import encode_against, encode_alone
+from keepsight.nn.layers.vit_block import encode_against, encode_alone, encode_together
 
 
 class MixformerModel(TemplateModel):
-    """The part that both backbones share. Their two `encode` methods take normalised images and give tokens."""
+    """The part that both backbones share. Their `encode` methods take normalised images and give tokens."""
 
+    config: MixformerConfig
     outputs = ("corner_logits", "score_logit")
     varying_templates = True
 
@@ -32,8 +33,16 @@ class MixformerModel(TemplateModel):
     def encode_search(self, image: Tensor, cache: Sequence[Tensor], absent: Tensor | None) -> Tensor:
         raise NotImplementedError
 
+    def encode_both(self, images: Tensor, image: Tensor, absent: Tensor | None) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError
+
     def template(self, images: Tensor, absent: Tensor | None = None) -> tuple[Tensor, ...]:
-        """The first template's final tokens, then all templates' keys and values in every block."""
+        """The first template's final tokens, then all templates' keys and values in every block.
+
+        With symmetric attention all that depends on the search image, so the memory is just the normalised images.
+        """
+        if self.config.symmetric:
+            return (self.normalise_templates(images),)
         tokens, cache = self.encode_templates(self.normalise_templates(images), absent)
         return tokens[:, : self.config.template_cells**2], *cache
 
@@ -41,8 +50,12 @@ class MixformerModel(TemplateModel):
         self, image: Tensor, *memory: Tensor, corners: Tensor | None = None, absent: Tensor | None = None
     ) -> tuple[Tensor, ...]:
         """The corners' logits, and the score's logit for that box or, in training, for the given `corners`."""
-        first_template, *cache = memory
-        features = as_map(self.encode_search(self.normalise(image), cache, absent))
+        if self.config.symmetric:
+            templates, search = self.encode_both(memory[0], self.normalise(image), absent)
+            first_template = templates[:, : self.config.template_cells**2]
+        else:
+            first_template, search = memory[0], self.encode_search(self.normalise(image), memory[1:], absent)
+        features = as_map(search)
         logits = self.head(features)
         return logits, self.score_head(
             features, expected_corners(logits) if corners is None else corners, first_template
@@ -63,6 +76,10 @@ class MixvitModel(MixformerModel):
         tokens = self.backbone.embed_search(image)
         bias = slot_bias(absent, cache[0].shape[2], after=tokens.shape[1])
         return encode_against(self.backbone.blocks, tokens, cache, bias)
+
+    def encode_both(self, images: Tensor, image: Tensor, absent: Tensor | None) -> tuple[Tensor, Tensor]:
+        vit = self.backbone
+        return encode_together(vit.blocks, vit.embed_templates(images), vit.embed_search(image), absent)
 
 
 class MixcvtModel(MixformerModel):
@@ -89,3 +106,9 @@ class MixcvtModel(MixformerModel):
             bias = slot_bias(absent, cache[0].shape[2], after=key_count(tokens))
             tokens, cache = encode_against(stage.blocks, tokens, cache[:count], bias), cache[count:]
         return tokens.flatten(1, 3)
+
+    def encode_both(self, images: Tensor, image: Tensor, absent: Tensor | None) -> tuple[Tensor, Tensor]:
+        templates, search = images.movedim(2, -1), image[:, None].movedim(2, -1)
+        for stage in self.backbone:
+            templates, search = encode_together(stage.blocks, stage.embed(templates), stage.embed(search), absent)
+        return templates.flatten(1, 3), search.flatten(1, 3)

@@ -22,6 +22,12 @@ TRACKERS = [
         weights_hint=released("baseline/ODTrack_ep0300.pth.tar", "GXNU-ZhongLab/ODTrack"),
     ),
     _entry(
+        "odtrack-l",
+        "ODTrack on ViT-L",
+        OdtrackConfig(width=1024, heads=16, depth=24),
+        weights_hint=released("that of ODTrack-L", "GXNU-ZhongLab/ODTrack"),
+    ),
+    _entry(
         "odtrack-s",
         "ODTrack on DINOv2-small, with separated token attention",
         OdtrackConfig(**COMPACT_VIT, search_factor=4.0, attention="separated", segments=2),

@@ -4,33 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.methods.stark.config import StarkConfig
-from keepsight.methods.templates.fusion import AttentionLayer, FeedForwardLayer
+from keepsight.methods.templates.fusion import DecoderLayer, EncoderLayer
 from keepsight.methods.templates.model import start_xavier
 from keepsight.methods.templates.two_stream import TwoStreamModel
 from keepsight.nn.heads.perceptron import Perceptron
 from keepsight.nn.heads.towers import CornerHead
 from keepsight.nn.layers.attention import hiding_bias
 from keepsight.nn.layers.tokens import as_map, sine_code, weighted_by_match
-
-
-class EncoderLayer(nn.Module):
-    def __init__(self, config: StarkConfig) -> None:
-        super().__init__()
-        self.self_attention, self.feed_forward = AttentionLayer(config), FeedForwardLayer(config)
-
-    def forward(self, tokens: Tensor, position: Tensor, bias: Tensor) -> Tensor:
-        return self.feed_forward(self.self_attention(tokens, position, tokens, position, bias))
-
-
-class DecoderLayer(nn.Module):
-    def __init__(self, config: StarkConfig) -> None:
-        super().__init__()
-        self.self_attention, self.cross_attention = AttentionLayer(config), AttentionLayer(config)
-        self.feed_forward = FeedForwardLayer(config)
-
-    def forward(self, target: Tensor, query: Tensor, tokens: Tensor, position: Tensor, bias: Tensor) -> Tensor:
-        target = self.self_attention(target, query, target, query)
-        return self.feed_forward(self.cross_attention(target, query, tokens, position, bias))
 
 
 class StarkModel(TwoStreamModel):
@@ -42,11 +22,13 @@ class StarkModel(TwoStreamModel):
         super().__init__(config)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
-        self.decoder_norm = nn.LayerNorm(config.width)
-        self.query = nn.Parameter(torch.randn(1, config.width))
-        self.head = CornerHead(config.width, config.head_width)
-        self.score_head = Perceptron(config.width, 1) if config.temporal else None
-        self.outputs = ("corner_logits", "score_logit") if config.temporal else ("corner_logits",)
+        if config.decoder_layers:
+            self.decoder_norm = nn.LayerNorm(config.width)
+            self.query = nn.Parameter(torch.randn(1, config.width))
+        corners = config.box_head == "corners"
+        self.head = CornerHead(config.width, config.head_width) if corners else Perceptron(config.width, 4)
+        self.score_head = Perceptron(config.width, 1) if config.scored else None
+        self.outputs = ("corner_logits" if corners else "box_logits", "score_logit")[: 1 + config.scored]
         start_xavier(self.encoder, self.decoder)
 
     def template_extras(self) -> dict[str, Tensor]:
@@ -61,18 +43,23 @@ class StarkModel(TwoStreamModel):
         return tuple(part.unflatten(0, images.shape[:2]).flatten(1, 2) for part in parts)
 
     def search(self, image: Tensor, padding: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        """The corners' logits and, for STARK-ST, the logit (batch, 1) that the target is there."""
+        """The logits of the corners or of the box and, for STARK-ST, the logit (batch, 1) that the target is there."""
         own = self._placed(self.embed(image, template=False), padding)
         tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, own, strict=True))
-        bias = bias[:, None, None]
+        code, bias = position if self.config.position_code else None, bias[:, None, None]
         for layer in self.encoder:
-            tokens = layer(tokens, position, bias)
-        target = torch.zeros_like(tokens[:, :1])
-        for layer in self.decoder:
-            target = layer(target, self.query, tokens, position, bias)
-        target = self.decoder_norm(target)
-        corners = self.head(as_map(weighted_by_match(tokens[:, -(self.config.search_cells**2) :], target)))
-        return (corners,) if self.score_head is None else (corners, self.score_head(target[:, 0]))
+            tokens = layer(tokens, code, bias)
+        search = tokens[:, -(self.config.search_cells**2) :]
+        if self.decoder:
+            target = torch.zeros_like(tokens[:, :1])
+            for layer in self.decoder:
+                target = layer(target, self.query, tokens, code, bias)
+            target = self.decoder_norm(target)
+            search = weighted_by_match(search, target)
+        else:
+            target = search.mean(1, keepdim=True)
+        box = self.head(as_map(search) if self.config.box_head == "corners" else target[:, 0])
+        return (box,) if self.score_head is None else (box, self.score_head(target[:, 0]))
 
     def _placed(self, tokens: Tensor, padding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return tokens, sine_code(padding, self.config.width), hiding_bias(padding.flatten(1))

@@ -21,4 +21,8 @@ def stark_views(model: Any, look: Look, target: Point) -> Views:
             look.weights_in(layer.cross_attention)[0] for layer in model.decoder
         ],
     }
-    return {title: [make_panel(look, row[:-total], row[-total:]) for row in layers] for title, layers in rows.items()}
+    return {
+        title: [make_panel(look, row[:-total], row[-total:]) for row in layers]
+        for title, layers in rows.items()
+        if layers
+    }

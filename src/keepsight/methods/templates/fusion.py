@@ -3,16 +3,28 @@
 Each gives LN(X + branch(X)) or, with `norm_branch` as in TransT-DPE, X + LN(branch(X)).
 """
 
+from typing import Protocol
+
 from timm.layers import Mlp
 from torch import Tensor, nn
 from torch.nn import functional
 
-from keepsight.methods.templates.config import TwoStreamConfig
 from keepsight.nn.layers.attention import Attend, split_heads
 
 
+class FusionSizes(Protocol):
+    @property
+    def width(self) -> int: ...
+    @property
+    def heads(self) -> int: ...
+    @property
+    def feed_forward(self) -> int: ...
+    @property
+    def dropout(self) -> float: ...
+
+
 class _Residual(nn.Module):
-    def __init__(self, config: TwoStreamConfig, norm_branch: bool) -> None:
+    def __init__(self, config: FusionSizes, norm_branch: bool) -> None:
         super().__init__()
         self.norm_branch = norm_branch
         self.dropout = nn.Dropout(config.dropout)
@@ -27,7 +39,7 @@ class _Residual(nn.Module):
 class AttentionLayer(_Residual):
     """`tokens` attend to `source`, which may be themselves. Position codes join queries and keys, never values."""
 
-    def __init__(self, config: TwoStreamConfig, *, norm_branch: bool = False) -> None:
+    def __init__(self, config: FusionSizes, *, norm_branch: bool = False) -> None:
         super().__init__(config, norm_branch)
         self.heads = config.heads
         self.qkv = nn.Linear(config.width, 3 * config.width)
@@ -51,12 +63,34 @@ class AttentionLayer(_Residual):
 
 
 class FeedForwardLayer(_Residual):
-    def __init__(self, config: TwoStreamConfig, *, norm_branch: bool = False) -> None:
+    def __init__(self, config: FusionSizes, *, norm_branch: bool = False) -> None:
         super().__init__(config, norm_branch)
         self.mlp = Mlp(config.width, config.feed_forward, act_layer=nn.ReLU, drop=(config.dropout, 0.0))
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self._add(tokens, self.mlp(tokens))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, config: FusionSizes) -> None:
+        super().__init__()
+        self.self_attention, self.feed_forward = AttentionLayer(config), FeedForwardLayer(config)
+
+    def forward(self, tokens: Tensor, position: Tensor | None, bias: Tensor | None = None) -> Tensor:
+        return self.feed_forward(self.self_attention(tokens, position, tokens, position, bias))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: FusionSizes) -> None:
+        super().__init__()
+        self.self_attention, self.cross_attention = AttentionLayer(config), AttentionLayer(config)
+        self.feed_forward = FeedForwardLayer(config)
+
+    def forward(
+        self, target: Tensor, query: Tensor, tokens: Tensor, position: Tensor | None, bias: Tensor | None = None
+    ) -> Tensor:
+        target = self.self_attention(target, query, target, query)
+        return self.feed_forward(self.cross_attention(target, query, tokens, position, bias))
 
 
 def _placed(tokens: Tensor, position: Tensor | None) -> Tensor:

@@ -15,7 +15,7 @@ from keepsight.methods.simtrack.model import SimtrackModel
 from keepsight.methods.stark.model import StarkModel
 from keepsight.methods.templates.clips import TemplateClip
 from keepsight.methods.templates.model import TemplateModel
-from keepsight.nn.losses import centre_losses, corner_losses, token_losses
+from keepsight.nn.losses import centre_losses, corner_losses, single_box_losses, token_losses
 
 Stage = Literal["boxes", "score", "both"]
 
@@ -79,6 +79,8 @@ class TemplateObjective(nn.Module):
     def _box_losses(self, outputs: dict[str, Tensor], boxes: Tensor, visible: Tensor) -> dict[str, Tensor]:
         if "class_logits" in outputs:
             return token_losses(outputs["class_logits"], outputs["box_logits"], boxes, visible)
+        if "box_logits" in outputs:
+            return single_box_losses(outputs["box_logits"], boxes, visible)
         if "corner_logits" in outputs:
             loss = complete_box_iou_loss if isinstance(self.model, MixformerModel) else generalized_box_iou_loss
             return corner_losses(outputs["corner_logits"], boxes, visible, dense=self._dense, overlap_loss=loss)

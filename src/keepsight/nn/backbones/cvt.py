@@ -36,9 +36,11 @@ class ConvAttention(nn.Module):
         self.proj = nn.Linear(width, width)
 
     def forward(self, tokens: Tensor, memory: KeysValues | None, bias: Tensor | None) -> tuple[Tensor, KeysValues]:
-        queries, keys, values = (split_heads(part(tokens), self.heads) for part in (self.query, self.key, self.value))
-        own = KeysValues(keys, values)
+        queries, own = split_heads(self.query(tokens), self.heads), self.keys_values(tokens)
         return self.proj(self.attend(queries, *own.after(memory), bias)).reshape(tokens.shape), own
+
+    def keys_values(self, tokens: Tensor) -> KeysValues:
+        return KeysValues(split_heads(self.key(tokens), self.heads), split_heads(self.value(tokens), self.heads))
 
 
 class CvtStage(nn.Module):

@@ -1,13 +1,13 @@
 """The pre-norm transformer block of the vision transformers."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from timm.layers import DropPath, LayerScale, Mlp
 from torch import Tensor, nn
 
-from keepsight.nn.layers.attention import Attend
+from keepsight.nn.layers.attention import Attend, slot_bias
 
 
 class KeysValues(NamedTuple):
@@ -37,6 +37,9 @@ class SelfAttention(nn.Module):
     ) -> tuple[Tensor, KeysValues]:
         queries, own = self.project(tokens)
         return self.proj(self.attend(queries, *own.after(memory), bias)), own
+
+    def keys_values(self, tokens: Tensor) -> KeysValues:
+        return self.project(tokens)[1]
 
     def project(self, tokens: Tensor) -> tuple[Tensor, KeysValues]:
         queries, keys, values = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
@@ -115,3 +118,15 @@ def encode_against(
     for block, keys, values in zip(blocks, cache[::2], cache[1::2], strict=True):
         tokens, _ = block(tokens, KeysValues(keys, values), bias)
     return tokens
+
+
+def encode_together(
+    blocks: Iterable[Any], templates: Tensor, search: Tensor, absent: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Both after all blocks, in each of which they attend to themselves and to each other. Their grids may differ."""
+    for block in blocks:
+        seen, own = (block.attn.keys_values(block.norm1(part)) for part in (search, templates))
+        search_keys, template_keys = seen.keys.shape[2], own.keys.shape[2]
+        templates, _ = block(templates, seen, slot_bias(absent, template_keys, before=search_keys))
+        search, _ = block(search, own, slot_bias(absent, template_keys, after=search_keys))
+    return templates, search
