@@ -67,16 +67,15 @@ def mask_scores(pair: Pair, sequence: Sequence) -> dict[str, float]:
 
 def rotated_scores(pair: Pair, sequence: Sequence) -> dict[str, tuple[float, float]]:
     """The overlap with the truth, and the jitter, of each kind of box."""
-    rectangles = replace(pair.outliner, config=replace(pair.outliner.config, fit="rectangle"))
+    ellipses = replace(pair.outliner, config=replace(pair.outliner.config, fit="ellipse"))
     polygons = defaultdict(list)
     for index, frame, result in pair.follow(sequence):
         assert result.polygon is not None
         upright, truth = box_corners(result.box), np.asarray(sequence.region(index))
         polygons["truth"].append(box_corners(Box(*truth)) if len(truth) == 4 else as_polygon(truth))
         polygons["upright box"].append(upright)
-        polygons["rotated box, ellipse fit"].append(result.polygon)
-        rectangle = rectangles.outline(frame, result.box).polygon if result.visible else upright
-        polygons["minimum-area rectangle"].append(rectangle)
+        polygons["rotated box, minimum-area rectangle"].append(result.polygon)
+        polygons["ellipse fit"].append(ellipses.outline(frame, result.box).polygon if result.visible else upright)
     return {
         name: (float(np.mean(list(map(polygon_iou, track, polygons["truth"])))), jitter(track))
         for name, track in polygons.items()

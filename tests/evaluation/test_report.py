@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from keepsight.datasets import find_datasets
-from keepsight.evaluation.report.attributes import measured_attributes
+from keepsight.evaluation.attributes import measured_attributes
 from tests.support import benchmarks as make
 from tests.support.benchmarks import refusal, square_boxes, write
 from tests.support.bright import bright_tracker  # noqa: F401
@@ -40,7 +40,8 @@ def test_the_report_stands_alone_and_shows_where_a_tracker_failed(cli, tmp_path)
     page = Page(report)
     assert "script" not in page.tags
     assert {LABEL, "a, frame 4", f"bright level=255 minus {LABEL}", "fast motion (2)"} <= set(page.texts)
-    assert [link.partition(";")[0] for link in page.links] == ["data:image/svg+xml"] * 6 + ["data:image/jpeg"] * 4
+    assert [link.partition(";")[0] for link in page.links] == ["data:image/svg+xml"] * 6 + ["data:image/jpeg"] * (8 + 4)
+    assert "no radar chart" not in "".join(page.texts)
     names = "success", "precision", "normalised-precision", "auc-ranking", "attributes", "accuracy-against-speed"
     assert {file.name: file.read_bytes()[:4] for file in figures.iterdir()} == {
         f"{name}.{kind}": magic for name in names for kind, magic in (("png", b"\x89PNG"), ("pdf", b"%PDF"))
@@ -53,6 +54,7 @@ def test_a_report_without_images_lists_the_failures(cli, tmp_path):
     write(tmp_path / "truth" / "a" / "groundtruth.txt", "8,8,9,9\n" * 110)
     write(tmp_path / "mine" / "a" / "a_001.txt", "1\n" + "8,8,9,9\n" * 106 + "2\n0\n0\n")
     assert cli("score", tmp_path / "mine", "--truth", tmp_path / "truth", "--report", tmp_path / "r.html").status == 0
+    assert "There is no radar chart" in "".join(Page(tmp_path / "r.html").texts)
     assert "107" in Page(tmp_path / "r.html").texts
     assert 'alt="EAO ranking"' in (tmp_path / "r.html").read_text(encoding="utf-8")
 

@@ -105,7 +105,7 @@ def test_the_command_writes_a_sheet_for_each_chosen_frame_and_replaces_none(cli,
         (["--end", 0], "0 pictures"),
         (["--end", 10**9], "1 to 500"),
         (["--start", 7], "no frame after frame 7"),
-        (["--set", 'runtime="torch"'], "no setting 'runtime'"),
+        (["--set", 'runtime="torch"'], "runtime is not a setting"),
     ],
 )
 def test_the_command_refuses_what_it_cannot_draw(cli, command, tmp_path, options, message):
@@ -113,3 +113,20 @@ def test_the_command_refuses_what_it_cannot_draw(cli, command, tmp_path, options
     assert outcome.status == 2
     assert message in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def test_dpe_mdae_and_sda_are_drawn_where_a_tracker_has_them(tmp_path):
+    explanation = explained("transt-dpe", tiny_options(tmp_path, "transt-dpe"))
+    counts = {(title.partition(":")[0], title.split()[-1]): len(row) for title, row in explanation.effects.items()}
+    assert counts == {
+        ("DPE", "image"): 4,
+        ("DPE", "template"): 3,  # its first runs before any search
+        ("MDAE", "image"): 1,
+        ("MDAE", "template"): 1,
+        ("The decoder's SDA", "image"): 1,
+    }
+    plain = frame_sheet(FRAMES[1], 1, explanation._replace(effects={}))
+    assert len(frame_sheet(FRAMES[1], 1, explanation)) > len(plain) + 5 * SIDE
+    assert explained("transt-n2", tiny_options(tmp_path, "transt-n2")).effects == {}
+    neutral = explained("ostrack-256-dpe", tiny_options(tmp_path, "ostrack-256-dpe")).effects
+    assert [np.nanmax(panel.on_search) for panel in next(iter(neutral.values()))] == [0, 0, 0]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from keepsight.geometry import crops
 from keepsight.geometry.boxes import Box
 from keepsight.geometry.crops import Square, clip_to_frame, crop_on_black, crop_on_colour, padding_mask
-from tests.support.reference import read_clip, read_table
+from tests.support.reference import RECORDED, read_clip, read_table
 
 FRAME = np.random.default_rng(0).integers(1, 256, (30, 40, 3), np.uint8)
 squares = st.builds(Square, st.integers(-60, 60), st.integers(-60, 60), st.integers(1, 90))
@@ -26,17 +26,17 @@ def window_of(image, square, fill):
     return padded[200 + square.top :, 200 + square.left :][: square.side, : square.side]
 
 
-def test_crops_match_the_authors_to_the_byte(shared):
-    frame = read_clip(shared)[0][0]
-    for row in read_table(shared / "reference/clip/crops.csv"):
+def test_crops_match_the_authors_to_the_byte():
+    frame = read_clip()[0][0]
+    for row in read_table(RECORDED / "clip/crops.csv"):
         square, size = crops.square_by_area(box_of(row), float(row["factor"])), int(row["size"])
         assert square == tuple(int(row[f"crop_{name}"]) for name in ("x", "y", "side"))
         assert zlib.crc32(crop_on_black(frame, square, size).tobytes()) == int(row["crop_crc32"])
         assert padding_mask(frame, square, size).sum() == int(row["mask_count"])
 
 
-def test_clipping_matches_the_authors(shared):
-    for row in read_table(shared / "reference/clip/clipping.csv"):
+def test_clipping_matches_the_authors():
+    for row in read_table(RECORDED / "clip/clipping.csv"):
         assert clip_to_frame(box_of(row), width=320, height=240) == box_of(row, "out_")
 
 

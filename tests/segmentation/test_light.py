@@ -8,6 +8,7 @@ import pytest
 
 import keepsight
 from keepsight import Box, InputError
+from keepsight.configs.segmenter import OutlineConfig
 from keepsight.geometry.masks import mask_iou
 from keepsight.geometry.polygons import polygon_iou
 from keepsight.media.synthetic import SyntheticClip
@@ -19,7 +20,7 @@ CLIP = SyntheticClip(60)
 
 @pytest.fixture(scope="module")
 def outliner():
-    return open_outliner("light")
+    return open_outliner("light", config=OutlineConfig(fit="ellipse"))  # the shape of the clip's target
 
 
 @pytest.mark.parametrize("index", [0, 30, 59])

@@ -32,7 +32,7 @@ def assert_upright(result, box):
 def test_an_ellipse_gives_its_own_mask_and_axes(x, y, minor, degrees):
     shape = ellipse((x, y), (70, minor), degrees)
     frame = drawn(shape)
-    result = outline(frame, Box.around(shape))
+    result = outline(frame, Box.around(shape), fit="ellipse")
     assert result.fitted
     assert mask_iou(result.mask, frame[..., 0] > 0) > 0.97
     assert polygon_iou(result.polygon, rotated_box((x, y), (70, minor), degrees)) > 0.88
@@ -42,16 +42,16 @@ def test_an_ellipse_gives_its_own_mask_and_axes(x, y, minor, degrees):
 def test_a_large_target_is_placed_as_well_as_a_small_one():
     shape = ellipse((1000, 500), (900, 400), 20)
     frame = drawn(shape, shape=(1080, 1920))
-    result = outline(frame, Box.around(shape))
+    result = outline(frame, Box.around(shape), fit="ellipse")
     assert result.mask.view(np.uint8).max() == 1
     assert mask_iou(result.mask, frame[..., 0] > 0) > 0.97
     assert polygon_iou(result.polygon, rotated_box((1000, 500), (900, 400), 20)) > 0.95
 
 
-def test_the_ellipse_overshoots_a_rectangle_and_the_other_fit_does_not():
+def test_the_ellipse_overshoots_a_rectangle_and_the_default_fit_does_not():
     frame, box = drawn(BAR), Box.around(BAR)
-    assert polygon_area(outline(frame, box).polygon) > 1.2 * polygon_area(BAR)
-    assert polygon_iou(outline(frame, box, fit="rectangle").polygon, BAR) > 0.9
+    assert polygon_area(outline(frame, box, fit="ellipse").polygon) > 1.2 * polygon_area(BAR)
+    assert polygon_iou(outline(frame, box).polygon, BAR) > 0.9
 
 
 def test_cleaning_keeps_a_strand_out_of_the_fit_but_not_out_of_the_mask():
@@ -96,7 +96,7 @@ def test_an_empty_mask_falls_back_to_the_upright_box(box):
 def test_a_contour_that_fixes_no_ellipse_falls_back_even_without_the_gate(specks, clean):
     logits, box = np.full((300, 300), -1, np.float32), Box(0, 0, 300, 300)
     logits[specks] = 1
-    outliner = Outliner(BrightSegmenter(), OutlineConfig(gate=False, clean=clean))
+    outliner = Outliner(BrightSegmenter(), OutlineConfig(fit="ellipse", gate=False, clean=clean))
     result = outliner.trace(Segment(logits, box), box, (300, 300))
     assert_upright(result, box)
     assert np.array_equal(result.mask, logits > 0)

@@ -263,3 +263,13 @@ def test_a_papers_variant_trains_and_tracks_differently(name, change, squares, t
         tracker.init(square_at(100), (100, 80, 24, 30))
         tracks.append([tracker.update(square_at(left)) for left in (104, 108, 112)])
     assert tracks[0] != tracks[1]
+
+
+def test_each_row_of_the_ablation_turns_one_switch_on(squares):
+    rows = ("base", "sfe", "cff", "dpe", "mdae", "decoder-sda", "decoder-cda")
+    recipes = [load_recipe(f"transt-ablation-{row}") for row in rows]
+    configs = [find_task(recipe.task)(recipe.settings, squares).config for recipe in recipes]
+    assert (configs[0], configs[5]) == (find_entry("transt-n4").config, find_entry("transt-dpe").config)
+    for row, before, after in zip(rows[1:], configs, configs[1:], strict=False):
+        assert before != after == dataclasses.replace(before, **{row.replace("-", "_"): True})
+    assert all(recipe.schedule == load_recipe("transt-dpe").schedule for recipe in recipes)

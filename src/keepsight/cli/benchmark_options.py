@@ -31,9 +31,10 @@ def selection_options(command: Command) -> Command:
 
 
 def output_options(command: Command) -> Command:
-    """Adds the parameters `as_json`, `report`, `figures` and `overwrite`."""
+    """Adds the parameters `as_json`, `report`, `figures`, `attributes` and `overwrite`."""
     for option in (
         overwrite_option,
+        click.option("--attributes", type=PATH, help="A table with a row for each sequence: its name and attributes."),
         click.option("--figures", type=PATH, help="Write the plots to this folder, as PNG and PDF."),
         click.option("--report", type=PATH, help="Write an HTML report to this file."),
         click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables."),

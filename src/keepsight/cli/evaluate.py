@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ import click
 from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
 from keepsight.cli.options import parse_settings
 from keepsight.errors import InputError, KeepsightError
+from keepsight.evaluation.attributes import stated_attributes
 from keepsight.evaluation.running import run_trackers
-from keepsight.evaluation.scoring import Results, score_results
+from keepsight.evaluation.scoring import Results, averaged, score_results
 from keepsight.evaluation.selection import Selection
 from keepsight.evaluation.specs import TrackerSpec
 from keepsight.evaluation.submissions import TEST_SEQUENCES
@@ -45,7 +46,8 @@ class _InOrder(click.Command):
 @click.option("--runtime", multiple=True, help="openvino or torch. Default: the fastest that can run the weights.")
 @click.option("--precision", multiple=True, help="Such as float32. Default: the fastest known to keep accuracy.")
 @click.option("--masks", is_flag=True, help="Give VOT rotated boxes or masks. DAVIS always gets masks.")
-@click.option("--segmenter", default="light", show_default=True, help="What makes the masks: light or sam2.")
+@click.option("--segmenter", default="light", show_default=True, help="What makes the masks: light, sam2 or a path.")
+@click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Seeds to average, for trackers that have one.")
 @selection_options
 @click.option("--results", type=PATH, default="results", show_default=True, help="Where results are kept.")
 @click.option("--device", default="cpu", show_default=True, help="Such as cuda, or cuda:0,cuda:1 for several.")
@@ -59,6 +61,7 @@ def evaluate(
     dataset: Path,
     masks: bool,
     segmenter: str,
+    repeats: int,
     protocol: str | None,
     patterns: tuple[str, ...],
     names_file: Path | None,
@@ -70,6 +73,7 @@ def evaluate(
     as_json: bool,
     report: Path | None,
     figures: Path | None,
+    attributes: Path | None,
     overwrite: bool,
     **per_tracker: tuple[Any, ...],
 ) -> None:
@@ -84,7 +88,8 @@ def evaluate(
     if selection.withheld and (report or figures):
         raise InputError(f"{dataset}: the truth is withheld, so there is nothing to plot or report")
     masks = masks or selection.protocol.needs_masks
-    specs = [replace(spec, masks=masks, segmenter=segmenter) for spec in specs]
+    seeded = [replace(spec, masks=masks, segmenter=segmenter).repeated(repeats) for spec in specs]
+    stated = stated_attributes(selection.items, attributes)
     named = [name.strip() for name in device.split(",")]
     if len({name.partition(":")[0] for name in named}) > 1:
         raise InputError(f"--device {device}: the devices must be of one kind, or the results would depend on chance")
@@ -95,11 +100,12 @@ def evaluate(
         execute = partial(run_in_processes, Worker, devices=devices)
     else:
         execute = partial(run_here, Worker, device=devices[0])
-    everyone = run_trackers(selection, specs, results, devices[0], execute)
+    everyone = run_trackers(selection, list(chain(*seeded)), results, devices[0], execute)
     if selection.withheld:
         _point_to_results(selection, everyone, as_json)
     else:
-        output.give(Summary(selection, [score_results(selection, each) for each in everyone]))
+        runs = (score_results(selection, each) for each in everyone)
+        output.give(Summary(selection, [averaged(list(islice(runs, len(group)))) for group in seeded], stated))
     if failed := sum(len(each.failures) for each in everyone):
         raise KeepsightError(f"{failed} run{'s' * (failed != 1)} failed, and earned nothing")
 

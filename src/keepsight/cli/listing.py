@@ -2,19 +2,33 @@
 
 import click
 
+from keepsight.extras import require_extra
 from keepsight.methods.entry import Entry
 from keepsight.methods.registry import TRACKERS
 from keepsight.weights.exports import SHIPPED
 
 
 @click.command("list")
-def list_trackers() -> None:
+@click.option("--sizes", is_flag=True, help="Count each network's parameters, and its multiply-adds for one frame.")
+def list_trackers(sizes: bool) -> None:
     """Show the trackers and their weights."""
-    rows = [("name", "weights", "what it is")]
-    rows += [(entry.name, _weights(entry), entry.summary) for entry in TRACKERS.values()]
-    name_width, weights_width = (max(len(row[column]) for row in rows) for column in range(2))
-    for name, weights, summary in rows:
-        click.echo(f"{name:{name_width}}  {weights:{weights_width}}  {summary}")
+    rows = [("name", "weights", *("parameters", "multiply-adds") * sizes, "what it is")]
+    rows += [
+        (entry.name, _weights(entry), *(_sizes(entry) if sizes else ()), entry.summary) for entry in TRACKERS.values()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _sizes(entry: Entry) -> tuple[str, str]:
+    if entry.model is None:
+        return "-", "-"
+    require_extra("torch", "--sizes")
+    from keepsight.timing.sizes import size_of
+
+    parameters, multiply_adds = size_of(entry)
+    return f"{parameters / 1e6:6.1f} M", f"{multiply_adds / 1e9:6.1f} G"
 
 
 def _weights(entry: Entry) -> str:

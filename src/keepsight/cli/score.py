@@ -6,6 +6,7 @@ import click
 
 from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
 from keepsight.errors import InputError
+from keepsight.evaluation.attributes import stated_attributes
 from keepsight.evaluation.scoring import results_in, score_results
 from keepsight.evaluation.summary import Summary
 
@@ -27,6 +28,7 @@ def score(
     as_json: bool,
     report: Path | None,
     figures: Path | None,
+    attributes: Path | None,
     overwrite: bool,
 ) -> None:
     """Score any tracker's result files. Name several folders to compare trackers."""
@@ -35,8 +37,9 @@ def score(
     if not len(results) == len(labels) == len(set(labels)):
         raise InputError("name each folder of results once, with a different --label for each or with none")
     selection = announce_selection(truth, protocol, patterns, names_file, ranges)
+    stated = stated_attributes(selection.items, attributes)
     everyone = [results_in(folder, label, selection) for folder, label in zip(results, labels, strict=True)]
-    output.give(Summary(selection, [score_results(selection, each) for each in everyone]))
+    output.give(Summary(selection, [score_results(selection, each) for each in everyone], stated))
 
 
 def _telling_names(folders: tuple[Path, ...]) -> tuple[str, ...]:

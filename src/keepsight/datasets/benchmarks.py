@@ -1,9 +1,11 @@
 """Reading the box benchmarks in their own layouts. VOT and DAVIS have a module each."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from keepsight.datasets.attributes import listed_attributes
 from keepsight.datasets.files import BOX_SUFFIXES, box_files, files_with, read_flags, read_truth
 from keepsight.datasets.frames import ImageFrames
 from keepsight.datasets.ranges import OTB_RANGES, Ranges, uav123_ranges
@@ -38,7 +40,7 @@ def otb_readers(folders: list[Path], ranges: Ranges) -> Readers:
         for file in targets:
             name = folder.name + (Path(file.stem).suffix if len(targets) > 1 else "")
             span = ranges.get(name) or ranges.get(folder.name) or OTB_RANGES.get(folder.name)
-            readers[name] = partial(_plain, name, file, ImageFrames(folder / "img", span))
+            readers[name] = partial(_otb, name, file, ImageFrames(folder / "img", span))
     return readers
 
 
@@ -99,6 +101,10 @@ def got10k_sequence(folder: Path) -> Sequence:
         raise InputError(f"{cover}: is missing; GOT-10k needs it to know where the target shows")
     hidden = None if withheld else read_flags(cover, len(boxes)) <= 0
     return Sequence(folder.name, file, ImageFrames(folder), boxes, hidden=hidden, stated_size=size, withheld=withheld)
+
+
+def _otb(name: str, file: Path, frames: ImageFrames) -> Sequence:
+    return replace(_plain(name, file, frames), attributes=listed_attributes(file.with_name("attrs.txt")))
 
 
 def _plain(name: str, file: Path, frames: ImageFrames) -> Sequence:

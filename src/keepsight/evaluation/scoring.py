@@ -1,7 +1,7 @@
 """From result files to scores, and to intervals for the differences between trackers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -32,12 +32,16 @@ class Results:
 
 @dataclass(frozen=True)
 class Scores:
-    """`tallies` are by sequence. The speed is known only for results that keepsight made."""
+    """`tallies` are by sequence. The speed is known only for results that keepsight made.
+
+    With several seeds, `repeats` holds the scores of each, the tallies are their means, and the files the first's.
+    """
 
     results: Results
     protocol: Protocol
     tallies: dict[str, Tally]
     ms_per_frame: float | None
+    repeats: tuple["Scores", ...] = ()
 
     @property
     def label(self) -> str:
@@ -60,6 +64,10 @@ class Difference(NamedTuple):
     value: float
     low: float
     high: float
+
+    @property
+    def verdict(self) -> str:
+        return "higher" if self.low > 0 else "lower" if self.high < 0 else "not settled"
 
 
 def results_in(folder: Path, label: str, selection: Selection) -> Results:
@@ -94,14 +102,26 @@ def score_results(selection: Selection, results: Results) -> Scores:
     return Scores(results, protocol, tallies, speed)
 
 
+def averaged(runs: list[Scores]) -> Scores:
+    """One tracker's scores, from its runs with different seeds."""
+    if len(runs) == 1:
+        return runs[0]
+    first, speeds = runs[0], [run.ms_per_frame for run in runs if run.ms_per_frame]
+    sums = {key: total(run.tallies[key] for run in runs) for key in first.tallies}
+    tallies = {key: {name: value / len(runs) for name, value in tally.items()} for key, tally in sums.items()}
+    failures = {key: error for run in runs for key, error in run.results.failures.items()}
+    results = replace(first.results, failures=failures)
+    return Scores(results, first.protocol, tallies, sum(speeds) / len(speeds) if speeds else None, tuple(runs))
+
+
 def differences(everyone: list[Scores]) -> list[Difference]:
-    """For each pair of trackers, a paired bootstrap over sequences. One sequence gives no interval."""
+    """For each pair of trackers, a paired bootstrap over sequences, and over seeds. One sequence gives none."""
     count = len(everyone[0].tallies)
     if len(everyone) < 2 or count < 2:
         return []
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    weights = np.vstack([np.ones(count), draws])
-    headlines = [_weighted_headlines(scores, weights) for scores in everyone]
+    rng = np.random.default_rng(0)
+    weights = _resampled(rng, count)
+    headlines = [_weighted_headlines(scores, weights, rng) for scores in everyone]
     found = []
     for (first, a), (second, b) in combinations(zip(everyone, headlines, strict=True), 2):
         if np.isfinite(gaps := b - a)[0]:
@@ -110,9 +130,17 @@ def differences(everyone: list[Scores]) -> list[Difference]:
     return found
 
 
-def _weighted_headlines(scores: Scores, weights: Floats) -> Floats:
-    """The headline measure under each row of weights (rows, sequences)."""
-    tallies = list(scores.tallies.values())
-    sums = {key: weights @ np.array([tally[key] for tally in tallies], np.float64) for key in tallies[0]}
+def _resampled(rng: np.random.Generator, count: int) -> Floats:
+    """How often each of `count` things is drawn: once in the first row, and with replacement in the others."""
+    return np.vstack([np.ones(count), rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)])
+
+
+def _weighted_headlines(scores: Scores, weights: Floats, rng: np.random.Generator) -> Floats:
+    """The headline measure under each row of weights (rows, sequences), each with its own draw of the seeds."""
+    runs = scores.repeats or (scores,)
+    shares = _resampled(rng, len(runs)) / len(runs)
+    crossed = (shares[:, :, None] * weights[:, None]).reshape(len(weights), -1)
+    tallies = [tally for run in runs for tally in run.tallies.values()]
+    sums = {key: crossed @ np.array([tally[key] for tally in tallies], np.float64) for key in tallies[0]}
     totals: Iterable[Tally] = (dict(zip(sums, row, strict=True)) for row in zip(*sums.values(), strict=True))
     return np.array([scores.protocol.measures(each)[scores.protocol.headline] for each in totals])

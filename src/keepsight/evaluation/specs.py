@@ -43,6 +43,15 @@ class TrackerSpec:
             **self.settings,
         )
 
+    def repeated(self, count: int) -> list["TrackerSpec"]:
+        """Itself and its twins with the next seeds, `count` in all. Only itself, if it draws no random numbers."""
+        if (seed := getattr(configured(find_entry(self.name), self.settings), "seed", None)) is None:
+            return [self]
+        return [self] + [
+            dataclasses.replace(self, label=f"{self.label} seed={other}", settings=self.settings | {"seed": other})
+            for other in range(seed + 1, seed + count)
+        ]
+
     @cached_property
     def identity(self) -> dict[str, Any]:
         """All that can change the boxes, the device aside. The weights count by content, not by path."""

@@ -1,10 +1,11 @@
 """Scores as tables, as text and as JSON."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from keepsight.evaluation.attributes import Attributes, attribute_groups
 from keepsight.evaluation.scoring import Difference, Scores, differences
 from keepsight.evaluation.selection import Selection
 
@@ -16,6 +17,17 @@ Table = list[list[str]]  # the first row is the header
 class Summary:
     selection: Selection
     everyone: list[Scores]
+    attributes: Attributes = field(default_factory=dict)  # as the benchmark or the user states them
+
+    @cached_property
+    def by_attribute(self) -> dict[str, list[str]]:
+        return attribute_groups(self.selection.items, self.attributes)
+
+    @property
+    def attribute_note(self) -> str:
+        if not self.attributes:
+            return "No attributes are stated for these sequences, so they are measured on the true boxes."
+        return f"Attributes are stated for {len(self.attributes)} of {len(self.selection.items)} sequences."
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -58,16 +70,29 @@ class Summary:
         return self.group_table("sequence", {item.key: [item.key] for item in self.selection.items})
 
     def difference_table(self) -> Table:
-        return [[f"difference in {self.selection.protocol.headline}", "mean", "95% from", "to"]] + [
-            [f"{one.second} minus {one.first}", *(f"{value:+.4f}" for value in (one.value, one.low, one.high))]
+        return [[f"difference in {self.selection.protocol.headline}", "mean", "95% from", "to", "verdict"]] + [
+            [f"{one.second} minus {one.first}", *(f"{gap:+.4f}" for gap in (one.value, one.low, one.high)), one.verdict]
             for one in self.differences
         ]
+
+    def seed_table(self) -> Table:
+        """It has only its header unless some tracker ran with several seeds."""
+        headline = self.selection.protocol.headline
+        table = [[f"{headline} over seeds", "seeds", "lowest", "highest"]]
+        for scores in self.everyone:
+            if values := [run.measures()[headline] for run in scores.repeats]:
+                table.append([scores.label, str(len(values)), number(min(values)), number(max(values))])
+        return table
 
     def text(self) -> str:
         """The totals come last, where a terminal leaves them in view."""
         blocks = [_aligned(self.sequence_table())]
         if len(self.by_dataset) > 1:
             blocks.append(_aligned(self.group_table("dataset", self.by_dataset)))
+        if self.attributes and self.by_attribute:
+            blocks.append(f"{self.attribute_note}\n{_aligned(self.group_table('attribute', self.by_attribute))}")
+        if len(seeds := self.seed_table()) > 1:
+            blocks.append(_aligned(seeds))
         blocks.append(f"{self.title}\n{_aligned(self.overall_table())}")
         if self.differences:
             blocks.append(_aligned(self.difference_table()))
@@ -83,7 +108,9 @@ class Summary:
             "toolkit": protocol.toolkit,
             **(trackers[self.everyone[0].label] if len(trackers) == 1 else {}),
             "trackers": trackers,
-            "differences": [{"measure": protocol.headline, **one._asdict()} for one in self.differences],
+            "differences": [
+                {"measure": protocol.headline, **one._asdict(), "verdict": one.verdict} for one in self.differences
+            ],
         }
 
     def _entry(self, scores: Scores) -> dict[str, Any]:
@@ -95,7 +122,9 @@ class Summary:
             "ms_per_frame": scores.ms_per_frame,
             **scores.results.as_json(),
             "datasets": {name: measures(keys) for name, keys in self.by_dataset.items()},
+            "attributes": {name: measures(keys) for name, keys in self.by_attribute.items()},
             "sequences": {key: measures([key]) for key in scores.tallies},
+            **({"repeats": [self._entry(run) for run in scores.repeats]} if scores.repeats else {}),
         }
 
 

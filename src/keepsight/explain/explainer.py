@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from keepsight.arrays import Floats, Image
 from keepsight.errors import InputError
 from keepsight.explain.recording import Look, Recorder
-from keepsight.explain.views import Views
+from keepsight.explain.views import Views, effect_views
 from keepsight.loading import create
 from keepsight.methods.base import Result
 from keepsight.methods.registry import find_entry
@@ -20,6 +20,7 @@ class Explanation(NamedTuple):
     templates: list[Image]
     score_map: Floats  # over the search image; for a corner head, the chances of the two corners
     views: Views
+    effects: Views  # of DPE, MDAE and SDA, as shares of each token's length
 
 
 class Explainer:
@@ -27,7 +28,7 @@ class Explainer:
 
     def __init__(self, name: str, **options: Any) -> None:
         if (views := find_entry(name).views) is None:
-            raise InputError(f"{name} has no attention to draw; choose a transformer tracker")
+            raise InputError(f"{name} has no attention to draw over a template; choose a transformer that has one")
         self._views = pkgutil.resolve_name(views)
         self._tracker = create(name, runtime="torch", precision="float32", **options)
         self._method = cast(Any, self._tracker.method)
@@ -52,4 +53,4 @@ class Explainer:
         look = looks[0]  # later ones check it, or search elsewhere
         score_map, target = self._recorder.locate(self._method, look)
         views = self._views(self._model, look, target)
-        return Explanation(result, look.image, look.templates, score_map, views)
+        return Explanation(result, look.image, look.templates, score_map, views, effect_views(look, self._model.config))

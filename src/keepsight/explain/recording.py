@@ -8,6 +8,7 @@ from torch import nn
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.nn.layers.attention import Attend
+from keepsight.nn.layers.dpe import DomainAttention, DynamicPosition
 from keepsight.nn.layers.elimination import Eliminate
 from keepsight.runtime.network import Network
 from keepsight.runtime.pytorch import TorchNetwork
@@ -22,6 +23,8 @@ class Look:
     outputs: tuple[Array, ...] = ()
     attention: dict[nn.Module, Floats] = field(default_factory=dict)  # (queries, keys), averaged over heads
     survivors: list[Array] = field(default_factory=list)  # the search cells that each elimination left
+    # For each call of DPE, MDAE or the decoder's SDA: the length of what it adds to each token, over the token's own.
+    effects: list[tuple[str, Floats]] = field(default_factory=list)  # (images, cells)
 
     def weights_in(self, layer: nn.Module) -> Floats:
         """The weights of the one attention inside `layer`."""
@@ -50,6 +53,9 @@ class Recorder(Network):
             if isinstance(module, Attend):
                 queries, keys, _values, *bias = arguments
                 look.attention[module] = module.weights(queries, keys, *bias)[0].cpu().numpy()
+            elif isinstance(module, DynamicPosition | DomainAttention):
+                (tokens,) = arguments
+                look.effects.append((module.title, ((result - tokens).norm(dim=2) / tokens.norm(dim=2)).cpu().numpy()))
             elif isinstance(module, Eliminate):
                 look.survivors.append(result[1][0].cpu().numpy())
 

@@ -20,7 +20,7 @@ _ELIMINATED = (200, 200, 200)
 
 def frame_sheet(frame: Image, index: int, explanation: Explanation) -> Image:
     """The frame with its box, the network's inputs and the score map, then each view layer by layer."""
-    result, search, templates, score_map, views = explanation
+    result, search, templates, score_map, views, effects = explanation
     overview = frame.copy()
     draw_result(overview, result, "target", target_color(0))
     width = min(max(round(SIDE * frame.shape[1] / frame.shape[0]), 1), 4 * SIDE)
@@ -33,6 +33,8 @@ def frame_sheet(frame: Image, index: int, explanation: Explanation) -> Image:
     for title, panels in views.items():
         tiles = [_captioned(_drawn(panel, explanation), _caption(layer, panel)) for layer, panel in enumerate(panels)]
         parts += [_text(title, scale=0.6), _grid(tiles)]
+    for title, panels in effects.items():
+        parts += [_text(title, scale=0.6), _grid([_effect_tile(panel, explanation) for panel in panels])]
     return _column(parts)
 
 
@@ -46,6 +48,14 @@ def token_tile(index: int, explanation: Explanation) -> Image | None:
 
 def token_sheet(tiles: Sequence[Image]) -> Image:
     return _column([_text(f"{TOKEN}, mean of all layers", scale=0.6), _grid(tiles)])
+
+
+def _effect_tile(panel: Panel, explanation: Explanation) -> Image:
+    """Every token changes somewhat, so the colours span the least change to the most."""
+    values = next(part for part in panel if part is not None)
+    low, high = np.nanmin(values), np.nanmax(values)
+    raised = Panel(*(None if part is None else part - low for part in panel))
+    return _captioned(_drawn(raised, explanation), f"{low:.0%} to {high:.0%} of its length")
 
 
 def _drawn(panel: Panel, explanation: Explanation) -> Image:

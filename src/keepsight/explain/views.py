@@ -52,3 +52,14 @@ def token_views(blocks: Iterable[Any], config: Any, look: Look, target: Point) -
     layers = [look.weights_in(block) for block in blocks]
     queries = {TARGET: 1 + cell_at(target, total), TOKEN: 0}
     return {title: [panel(weights[query]) for weights in layers] for title, query in queries.items()}
+
+
+def effect_views(look: Look, config: Any) -> Views:
+    """Where DPE, MDAE and SDA change the tokens, in the order of their calls. Most trackers have none of them."""
+    views: Views = {}
+    for name, shares in look.effects:
+        maps = as_maps(shares.ravel(), len(shares))
+        searched = shares.shape[1] == config.search_cells**2
+        title = f"{name}: what it adds to each token of the {'search image' if searched else 'template'}"
+        views.setdefault(title, []).append(Panel(None, maps[0]) if searched else Panel(maps, None))
+    return dict(sorted(views.items()))

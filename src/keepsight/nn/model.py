@@ -27,6 +27,10 @@ class Model(nn.Module):
         """The entry points that a tracker calls, by method name."""
         raise NotImplementedError
 
+    def frame_graphs(self) -> list[str]:
+        """The graphs that a usual frame calls, each as often as it does."""
+        return ["search"]
+
     def downloaded_keys(self) -> list[str]:
         """The frozen tensors of the backbone that are downloaded by name, and so left out of its weights file."""
         if self.frozen_backbone is None:

@@ -118,7 +118,10 @@ class Diamond:
     def __init__(self, fitted=True):
         self.fitted = fitted
 
-    def outline(self, frame, box):
+    def describe(self, frame, box):
+        return None
+
+    def outline(self, frame, box, description=None):
         polygon = rotated_box(np.add(box.centre, (4, 0)), (10, 10), 45) if self.fitted else box_corners(box)
         return Outline(np.ones(frame.shape[:2], bool), polygon, self.fitted)
 

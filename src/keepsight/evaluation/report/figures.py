@@ -11,13 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from keepsight.evaluation.report.attributes import attribute_groups
 from keepsight.evaluation.scoring import Scores
 from keepsight.evaluation.summary import Summary
 from keepsight.formats.drafts import Drafts
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+RADAR_AXES = 3  # at least
 DASHES = ("-", "--", ":", "-.")
 STYLE: dict[Any, Any] = {
     "axes.grid": True,
@@ -58,8 +58,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, Figure]]:
     headline = summary.selection.protocol.headline
     if np.isfinite(summary.everyone[0].measures()[headline]):
         yield f"{headline.upper()} ranking", _ranking(summary)
-    if len(groups := attribute_groups(summary.selection.items)) >= 3:
-        yield "attributes", _radar(summary, groups)
+    if len(summary.by_attribute) >= RADAR_AXES:
+        yield "attributes", _radar(summary, summary.by_attribute)
     if any(scores.ms_per_frame for scores in summary.everyone):
         yield "accuracy against speed", _against_speed(summary)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from keepsight.evaluation.report.attributes import attribute_groups
-from keepsight.evaluation.report.figures import render_figures
+from keepsight.evaluation.report.comparison import BOX_COLORS, strips
+from keepsight.evaluation.report.figures import RADAR_AXES, render_figures
 from keepsight.evaluation.report.losses import first_losses, loss_picture
 from keepsight.evaluation.scoring import Scores
 from keepsight.evaluation.store import Store
@@ -22,11 +22,14 @@ def write_report(summary: Summary, path: Path) -> None:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
     figures = render_figures(summary, ("svg",))
-    groups = {"dataset": summary.by_dataset, "attribute": attribute_groups(summary.selection.items)}
+    groups = {"dataset": summary.by_dataset, "attribute": summary.by_attribute}
     page = environment.get_template("page.html").render(
         summary=summary,
         figures={title: _data_url("image/svg+xml", contents["svg"]) for title, contents in figures.items()},
         group_tables=[summary.group_table(kind, members) for kind, members in groups.items() if len(members) > 1],
+        radar_axes=RADAR_AXES,
+        legend=list(zip(summary.everyone, BOX_COLORS, strict=False)),
+        strips={key: [(frame, _data_url("image/jpeg", jpeg)) for frame, jpeg in row] for key, row in strips(summary)},
         trackers=[_tracker_section(scores, summary) for scores in summary.everyone],
     )
     write_whole(path, page.encode())

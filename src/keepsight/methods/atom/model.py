@@ -42,6 +42,9 @@ class AtomModel(Model):
         with torch.autocast(boxes.device.type, enabled=False):
             return self.overlap.with_gradient((channels_first(fine_map), channels_first(coarse_map)), boxes)
 
+    def frame_graphs(self) -> list[str]:
+        return ["features", "overlap_maps", *["judge"] * self.config.refinement_steps]
+
     def graphs(self) -> dict[str, Graph]:
         config, width = self.config, self.config.overlap_width
         fine, coarse = (1, 2 * config.cells, 2 * config.cells), (1, config.cells, config.cells)

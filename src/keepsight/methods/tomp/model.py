@@ -100,6 +100,9 @@ class TompModel(Model):
     def log_distances(self, tokens: Tensor, target: Tensor) -> Tensor:
         return self.box_output(self.box_tower(as_map(weighted_by_match(tokens, self.box_filter(target)))))
 
+    def frame_graphs(self) -> list[str]:
+        return ["search_both"]
+
     def graphs(self) -> dict[str, Graph]:
         size, shape = self.config.search_size, (1, self.config.cells**2, self.config.width)
         first = {"patch": torch.zeros(1, size, size, 3), "first": torch.zeros(shape)}

@@ -11,6 +11,8 @@ from keepsight.nn.layers.tokens import as_map, as_tokens
 class DynamicPosition(nn.Module):
     """DPE: F * g + F, with one factor g for each cell. If `neutral`, it starts as the identity, as a plug-in must."""
 
+    title = "DPE"
+
     def __init__(self, width: int, cells: int, *, neutral: bool = False) -> None:
         super().__init__()
         self.squeeze = nn.Conv2d(width, 1, 3, padding=1)
@@ -73,6 +75,8 @@ class DomainAttention(nn.Module):
         self, width: int, hidden: int, *, channel: bool = True, spatial: bool = True, norm: bool = False
     ) -> None:
         super().__init__()
+        parts = " and ".join(name for name, used in (("SDA", spatial), ("CDA", channel)) if used)
+        self.title = f"The decoder's {parts}" if norm else "MDAE"
         self.channel = ChannelAttention(width, hidden) if channel else None
         self.spatial = SpatialAttention(width) if spatial else nn.Identity()
         self.norm = nn.LayerNorm(width) if norm else nn.Identity()
