@@ -85,7 +85,7 @@ def _start(contestant: Contestant, source: str, region: Floats) -> str:
     _run = timed_frames(tracker, images)
     _take_turn(WARM_UP_FRAMES)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C would give an idle process a traceback; its parent ends it
-    return tracker.method.network.description if hasattr(tracker.method, "network") else ""
+    return getattr(getattr(tracker.method, "network", tracker.method), "description", "")
 
 
 def _take_turn(frames: int) -> tuple[list[Stages], int | None]:

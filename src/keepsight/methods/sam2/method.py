@@ -33,6 +33,7 @@ class Sam2(Method[Sam2State]):
 
     def __init__(self, config: Sam2Config, weights: Path | None, device: str, precision: str | None) -> None:
         self.config, self.model = config, open_sam2(config, weights, device, precision)
+        self.description = f"torch {device} {str(self.model.precision).removeprefix('torch.')}"
         # A CPU gains nothing from a batch, and one target's attention alone takes much memory.
         self.batch = 1 if self.model.device.type == "cpu" else MAX_BATCH
         self._encoded: tuple[Image, Features] | None = None
