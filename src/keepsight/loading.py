@@ -4,7 +4,7 @@ import logging
 import os
 import pkgutil
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,14 @@ from keepsight.extras import require_extra
 from keepsight.methods.base import Method
 from keepsight.methods.entry import Entry
 from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS, find_entry
-from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conversion_key
+from keepsight.runtime.cache import VARIABLE, cache_folder, cached_export, conversion_key, pack_key
 from keepsight.runtime.choice import EXPORT_RUNTIMES, choose_runtime, open_export, open_model
 from keepsight.runtime.network import Network
 from keepsight.runtime.processor import limited_threads
 from keepsight.tracker import Color, Tracker
 from keepsight.weights.digests import weights_digest
 from keepsight.weights.exports import SHIPPED, Manifest, is_export, weights_file
+from keepsight.weights.headers import stored_settings
 
 if TYPE_CHECKING:
     from keepsight.nn.model import Model
@@ -122,7 +123,12 @@ def _load(
 
 def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path | None:
     """The weights as an export in the cache. Unless it is `needed`, None if the cache is off or unwritable."""
-    require_extra("torch", entry.name)
+    from keepsight.weights.packs import Pack
+
+    pack, weights = Pack.shipped(entry.shipped), weights_file(path)
+    if pack is None or not (has_network_of(config, pack.config) and pack.takes(weights)):
+        pack = None
+        require_extra("torch", f"converting {entry.name} with these weights and settings")
     if (conversions := cache_folder()) is None:
         if needed:
             raise InputError(f"this runtime needs an export of {path}, as {VARIABLE}=off forbids converting it")
@@ -135,9 +141,10 @@ def _conversion(entry: Entry, config: Any, path: Path, *, needed: bool) -> Path 
         _LOG.warning("converting %s for speed; the result is kept in %s", path, conversions)
         convert(model, folder, name=entry.name, config=config)
 
-    key = conversion_key(entry.name, weights_file(path), network_settings(config))
     try:
-        return cached_export(conversions, key, write)
+        if pack is not None:
+            return cached_export(conversions, pack_key(entry.name, weights, pack.path), partial(pack.unpack, weights))
+        return cached_export(conversions, conversion_key(entry.name, weights, network_settings(config)), write)
     except OSError as error:
         if needed:
             raise
@@ -151,9 +158,10 @@ def tracker_for(weights: str | os.PathLike[str] | None) -> str:
 
 
 def exported_settings(entry: Entry, path: Path) -> dict[str, Any]:
-    """The settings that come with the weights, which is none unless they are an export."""
+    """The settings that come with the weights, which is none unless they are an export or `train` wrote them."""
     if not is_export(path):
-        return {}
+        stored = stored_settings(weights_file(path), (entry.model or "").rpartition(":")[2])
+        return {} if stored is None else network_defaults(entry.config) | stored
     manifest = Manifest.read(path)
     if manifest.name != entry.name:
         raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")

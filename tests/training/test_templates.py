@@ -191,7 +191,7 @@ def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tm
     stored = load_file(tmp_path / "weights.safetensors")
     assert changed <= stored.keys()
     assert "backbone.blocks.0.attn.qkv.weight" not in stored
-    loaded = keepsight.create(name, weights=tmp_path, **sizes).method.network.model
+    loaded = keepsight.create(name, weights=tmp_path).method.network.model
     torch.testing.assert_close(dict(loaded.named_parameters()), dict(model.named_parameters()), atol=2e-3, rtol=2e-3)
     with pytest.raises(keepsight.InputError, match="missing"):
         keepsight.create(name, weights=tmp_path, **TINY[name])
@@ -273,3 +273,20 @@ def test_each_row_of_the_ablation_turns_one_switch_on(squares):
     for row, before, after in zip(rows[1:], configs, configs[1:], strict=False):
         assert before != after == dataclasses.replace(before, **{row.replace("-", "_"): True})
     assert all(recipe.schedule == load_recipe("transt-dpe").schedule for recipe in recipes)
+
+
+def test_trained_weights_carry_their_settings_and_a_user_may_still_change_them(squares, tmp_path):
+    task = tiny_task("ostrack-256", squares, {"keep_ratio": 1.0, "search_factor": 3.0})
+    task.save(task.build_model(), tmp_path)
+    for name in ("ostrack-256", "ostrack-384"):
+        assert keepsight.create(name, weights=tmp_path, runtime="torch").method.config.keep_ratio == 1
+    assert keepsight.create("ostrack-256", weights=tmp_path, runtime="torch").method.config == task.config
+    assert (
+        keepsight.create("ostrack-256", weights=tmp_path, runtime="torch", keep_ratio=0.5).method.config.keep_ratio < 1
+    )
+    with pytest.raises(keepsight.InputError, match="does not fit"):
+        keepsight.create("stark-s50", weights=tmp_path, runtime="torch")
+    file = tmp_path / "weights.safetensors"
+    file.write_bytes(file.read_bytes().replace(rb'"version\": 1', rb'"version\": 2'))
+    with pytest.raises(keepsight.InputError, match="settings of version 2"):
+        keepsight.create("ostrack-256", weights=tmp_path, runtime="torch")

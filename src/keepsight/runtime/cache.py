@@ -37,6 +37,11 @@ def conversion_key(name: str, weights: Path, settings: dict[str, Any]) -> str:
     return f"{name}-{digest.hexdigest()[:20]}"
 
 
+def pack_key(name: str, weights: Path, pack: Path) -> str:
+    """For an export that is put together from shipped graphs, on which no code has a bearing."""
+    return f"{name}-{weights_digest(weights)[:10]}{weights_digest(pack)[:10]}"
+
+
 def cached_export(cache: Path, key: str, write: Callable[[Path], None]) -> Path:
     """The export folder of that key, which `write` fills if no process has yet. It appears whole or not at all."""
     folder = cache / key

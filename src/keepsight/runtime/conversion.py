@@ -1,6 +1,5 @@
 """A model as fixed-shape ONNX graphs, whose weights stay in one safetensors file."""
 
-import json
 import logging
 import warnings
 from pathlib import Path
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 from keepsight.configs.fields import network_settings
 from keepsight.nn.model import Graph, Model
 from keepsight.weights.exports import WEIGHTS_FILE, Manifest, graph_file
+from keepsight.weights.headers import Header, header_text
 
 OPSET = 20
 _ONNX_TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
@@ -78,15 +78,13 @@ def trace_graph(model: Model, name: str, graph: Graph) -> onnx.ModelProto:
 
 def refer_to_weights(traced: onnx.ModelProto, weights: Path) -> None:
     """Replace the graph's weights by references into a safetensors file beside it, which all graphs can share."""
-    with weights.open("rb") as file:
-        header_size = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(header_size))
+    header = Header.parse(header_text(weights))
     for tensor in traced.graph.initializer:
-        stored = header.get(tensor.name.removeprefix("model."))
+        stored = header.tensors.get(tensor.name.removeprefix("model."))
         if stored is None or stored["dtype"] not in _ONNX_TYPES:
             continue
         begin, end = stored["data_offsets"]
-        onnx.external_data_helper.set_external_data(tensor, weights.name, 8 + header_size + begin, end - begin)
+        onnx.external_data_helper.set_external_data(tensor, weights.name, header.start + begin, end - begin)
         tensor.ClearField("raw_data")
         if tensor.data_type != _ONNX_TYPES[stored["dtype"]]:
             widen = helper.make_node("Cast", [f"{tensor.name}.stored"], [tensor.name], to=tensor.data_type)

@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -9,12 +10,14 @@ from numpy.random import Generator
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from keepsight.configs.fields import network_settings
 from keepsight.errors import InputError
 from keepsight.methods.registry import tasks
 from keepsight.nn.model import Model
 from keepsight.training.data.library import Library
 from keepsight.training.preview import Tile
 from keepsight.weights.exports import WEIGHTS_FILE
+from keepsight.weights.headers import settings_metadata
 
 Settings = TypeVar("Settings")
 
@@ -54,7 +57,19 @@ class Task(ABC, Generic[Settings]):
             for key, value in model.state_dict().items()
             if key not in downloaded
         }
-        (folder / WEIGHTS_FILE).write_bytes(save(trained))
+        (folder / WEIGHTS_FILE).write_bytes(
+            save(trained, settings_metadata(type(model).__name__, self._recorded(model.config)))
+        )
+
+    def _recorded(self, config: Any) -> dict[str, Any]:
+        """All that shapes the network, and those settings of tracking, such as a crop's, that the recipe changes."""
+        values, given = asdict(config), getattr(self.settings, "model", {})
+        changed = (
+            given
+            if isinstance(given, dict)
+            else [each.name for each in fields(config) if values[each.name] != each.default]
+        )
+        return network_settings(config) | {name: values[name] for name in changed}
 
 
 def _fits_half(tensor: Tensor) -> bool:

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from torch import Tensor
 
 from keepsight.errors import InputError
-from keepsight.weights.checkpoints import read_tensors
 from keepsight.weights.digests import weights_digest
 
 # For the models that our trackers and recipes name: the commit to fetch, and the SHA-256 of each file that is read.
@@ -42,12 +40,12 @@ PINNED = {
 }
 
 
-def download_tensors(name: str) -> dict[str, Tensor]:
-    """The tensors of a hub model such as "facebook/dinov2-small", of "owner/model/file", or of a local file."""
+def model_file(name: str) -> Path:
+    """The weights of a hub model such as "facebook/dinov2-small", of "owner/model/file", or a local file."""
     if Path(name).is_file():
-        return read_tensors(Path(name))
+        return Path(name)
     parts = name.split("/", 2)
-    return read_tensors(download_file("/".join(parts[:2]), parts[2] if parts[2:] else "model.safetensors"))
+    return download_file("/".join(parts[:2]), parts[2] if parts[2:] else "model.safetensors")
 
 
 def download_file(model: str, file: str) -> Path:

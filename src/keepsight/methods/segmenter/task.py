@@ -13,7 +13,7 @@ from keepsight.methods.segmenter.model import SegmenterModel
 from keepsight.methods.segmenter.objective import SegmenterObjective
 from keepsight.training.preview import Tile
 from keepsight.training.task import Task
-from keepsight.weights.hub import download_tensors
+from keepsight.weights.backbones import download_tensors
 
 
 @dataclass(frozen=True)
