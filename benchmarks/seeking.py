@@ -23,6 +23,7 @@ from keepsight.formats.track_csv import TrackRow
 from keepsight.media.footage import Footage
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.ui.editor import Editor
+from keepsight.ui.exports import Exporter
 from keepsight.ui.pictures import Pictures
 from keepsight.ui.server import create_app
 
@@ -64,7 +65,7 @@ def measure(path: Path, jumps: int) -> None:
         with editor.storage.writing() as work:
             for frame in range(1, footage.length):
                 work.put(target, 0, TrackRow(frame, frame / RATE, "", box, 0.3 if frame % 500 < 50 else 0.9, True))
-        client = create_app(editor, Pictures(footage), "secret").test_client()
+        client = create_app(editor, Pictures(footage), Exporter(footage, editor.storage), "secret").test_client()
 
         def get(*paths: str) -> None:
             for each in paths:
@@ -75,7 +76,7 @@ def measure(path: Path, jumps: int) -> None:
             times.append(timed(partial(get, f"frames/{frame}", f"frames/{frame}/picture")))
             peaks.append(peak_megabytes(os.getpid()))
         report("a jump", times)
-        for name in ("state", f"timeline/0/{footage.length - 1}/600", "doubt/after/1000/50"):
+        for name in ("state", f"timeline/0/{footage.length - 1}/600", "doubt/after/1000/1"):
             report(name.partition("/")[0], [timed(partial(get, name)) for _ in range(3)])
     early, late = peaks[jumps // 10], peaks[-1]
     print(f"peak memory: {early:.0f} MB after a tenth of the jumps, {late:.0f} MB after all; ratio {late / early:.2f}")

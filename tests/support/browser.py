@@ -1,6 +1,5 @@
 """The page in a real browser, as a user handles it."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
@@ -10,19 +9,15 @@ from tests.support.scenes import HEIGHT, WIDTH
 
 PATIENCE = 60_000  # milliseconds; only a failing test waits this long
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox", "firefox-esr")}
 
 
 @contextmanager
 def open_browser():
-    """Chromium, unless KEEPSIGHT_BROWSER is firefox."""
-    name = os.environ.get("KEEPSIGHT_BROWSER", "chromium")
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
-        pytest.skip(f"needs {name} on PATH")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
     playwright.expect.set_options(timeout=PATIENCE)
-    options = {"args": OFFLINE} if name == "chromium" else {"channel": "moz-firefox"}
-    with playwright.sync_playwright() as driver, driver[name].launch(executable_path=program, **options) as browser:
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=OFFLINE) as browser:
         yield browser
 
 

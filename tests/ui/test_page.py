@@ -74,7 +74,6 @@ def test_draw_track_correct_reload_and_export(tabs, scene, tmp_path, cli):
             page.red_in_window(*page.on_stage(x + shift, y + 3)) for shift in (-1, 1, w - 1, w + 1)
         )
         assert min(left, right) > 200 > 60 > max(outside, beyond)
-        # Firefox's driver moves the pointer by whole pixels, so the numbers are made exact by typing them.
         for box in (upper_box(3), lower_box(3)):
             page.press("n")
             page.draw(box)
@@ -147,6 +146,7 @@ def test_draw_track_correct_reload_and_export(tabs, scene, tmp_path, cli):
 
 
 def retype(page, box):
+    """Makes a drawn box exact, in a browser that rounds the pointer's place."""
     for field, value in zip(page.locator("#numbers input").all(), box, strict=True):
         assert float(field.input_value()) == pytest.approx(value, abs=0.35)
         if float(field.input_value()) != value:

@@ -28,8 +28,10 @@ export function editable(input, shown, begin) {
   input.addEventListener("change", finish);
   input.addEventListener("blur", finish);
   input.addEventListener("keydown", ({ key, isComposing }) => {
+    if (isComposing || !["Escape", "Enter"].includes(key)) return;
     if (key === "Escape") save = null;
-    if ((key === "Escape" || key === "Enter") && !isComposing) leaveFields();
+    finish();
+    leaveFields();
   });
   return refresh;
 }
