@@ -17,7 +17,10 @@ def open_browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs chromium on PATH")
     playwright.expect.set_options(timeout=PATIENCE)
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program, args=OFFLINE) as browser:
+    with (
+        playwright.sync_playwright() as driver,
+        driver.chromium.launch(executable_path=program, args=OFFLINE) as browser,
+    ):
         yield browser
 
 

@@ -17,7 +17,8 @@ class Brake:
             while self.steps <= 0 and not ((run := self.editor.run) and run._stopped.is_set()):
                 self._waiting = run
                 time.sleep(0.001)
-            self.steps, self.taken, self._waiting = self.steps - 1, self.taken + 1, None
+            self._waiting = None
+            self.steps, self.taken = self.steps - 1, self.taken + 1
             return step(method, state, frame)
 
         monkeypatch.setattr(Bright, "step", braked)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import socket
 import subprocess
 import sys
@@ -35,8 +36,8 @@ main()
 def serving(video, work, *options):
     """The real command. Gives the address; the server is then killed, as in a crash."""
     command = [sys.executable, "-c", WITH_BRIGHT, "ui", video, "--work", work, "--tracker", "bright", "--no-browser"]
-    root = Path(__file__).parents[2]
-    with subprocess.Popen([*command, *options], cwd=root, stdout=subprocess.PIPE, text=True) as server:
+    root, env = Path(__file__).parents[2], os.environ | {"TMPDIR": str(work.parent)}
+    with subprocess.Popen([*command, *options], cwd=root, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()
         finally:
@@ -166,6 +167,7 @@ def test_an_edit_during_a_re_run_keeps_the_rest_of_the_track(page, editor, brake
     brake.allow(3)
     page.drag((x, y), (x - 1, y - 1))
     page.shows_box((x - 1, y - 1, w + 2, h + 2), "Tracking")
+    brake.allow(0)
     page.press("s")
     page.has_status("Unfinished: 18 frames to do")
     brake.allow()

@@ -12,7 +12,7 @@ from keepsight.geometry.boxes import Box
 from keepsight.geometry.windows import sample_window
 
 # A change is sudden if it is above its floor, and UNUSUAL times the median of the last few. The values were chosen on
-# training clips with look-alikes, so that each kind marks less than 1% of the frames that were tracked well.
+# training clips with look-alikes, so that each kind marks at most 1% of the frames that were tracked well.
 FLOORS = {
     "place": 0.25,  # from where the recent motion leads, in sides of the box
     "size": 0.3,  # the logarithm of the ratio of either side

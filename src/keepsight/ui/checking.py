@@ -15,7 +15,7 @@ from keepsight.tracks.targets import Target
 from keepsight.tracks.work import IS_ABSENT, WorkFile
 from keepsight.ui.storage import Storage
 
-TOGETHER = 0.3  # the least overlap of two boxes around one thing
+TOGETHER = 0.3  # the least overlap of two boxes around one thing; 0.5 also marks boxes that are merely loose
 
 
 @dataclass(eq=False, kw_only=True)

@@ -45,7 +45,8 @@ export function follow([x, y, w, h], leeway = LEEWAY) {
   if (zoom === 1) return;
   centre = [x + w / 2, y + h / 2].map((value, axis) => {
     const [side, seen] = [frameSize()[axis], stageSize()[axis] / scale()];
-    const near = clamp(centre[axis] * side, value - leeway * seen, value + leeway * seen);
+    const room = clamp((seen - [w, h][axis]) / 4, 0, leeway * seen); // less for a box that nearly fills the stage
+    const near = clamp(centre[axis] * side, value - room, value + room);
     const edge = Math.min(seen / 2 - MARGIN / scale(), side / 2);
     return clamp(near, edge, side - edge) / side;
   });

@@ -39,7 +39,6 @@ export const keepUp = coalesced(async () => {
     busy = work.activity || work.export?.running;
     if (busy) await sleep(store.watching ? pause : pause + 4 * POLL_MILLISECONDS);
   }
-  if (!store.pending) update({ watching: false });
 });
 
 export function followOtherTabs() {
