@@ -6,7 +6,7 @@ import pytest
 
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
-from keepsight.tracks import work as work_module
+from keepsight.tracks import history
 from keepsight.ui import views
 from keepsight.ui.doubts import next_doubt
 from tests.support.bright import bright_tracker  # noqa: F401
@@ -126,7 +126,7 @@ def test_the_backward_check_marks_where_the_track_went_over_to_another_target(ed
 
 
 def test_a_new_edit_drops_the_redo_and_old_history_is_pruned(editor, monkeypatch):
-    monkeypatch.setattr(work_module, "UNDO_DEPTH", 2)
+    monkeypatch.setattr(history, "UNDO_DEPTH", 2)
     draw(editor, None, 0, upper_box(0))
     for label in "abcd":
         editor.rename(1, label)

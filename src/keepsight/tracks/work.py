@@ -4,8 +4,7 @@ import heapq
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +19,11 @@ from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
 from keepsight.tracks.following import Keyframe
+from keepsight.tracks.history import History
 from keepsight.tracks.keyframes import Guidance
 from keepsight.tracks.stretches import between
 from keepsight.tracks.targets import Target
 
-UNDO_DEPTH = 200
 UNKNOWN_ORIGIN = -1  # of a box from a CSV
 BRIDGED_ORIGIN = -2  # of one that was not tracked, but put between two that were
 # A condition on a row of `boxes` that is called `box`. It looks at one absence, however many there are.
@@ -66,22 +65,13 @@ def unpacked_result(row: TrackRow, frame: Frame) -> Result:
     return Result(row.box, row.score, row.visible, mask, row.polygon)
 
 
-class WorkFile:
-    """Takes over a connection from `work_file`. Changes belong to the latest edit and last once committed."""
+class WorkFile(History):
+    """Takes over a connection from `work_file`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection, self.video = connection, read_video(connection)
+        super().__init__(connection)
+        self.video = read_video(connection)
         self.frame_size = (self.video.width, self.video.height) if self.video else None
-        self._edit: int | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.connection.close()
-
-    def query(self, statement: str, *values: object) -> list[Any]:
-        return self.connection.execute(statement, values).fetchall()
 
     def labels(self) -> dict[int, str]:
         """By the targets' numbers, which count from 1."""
@@ -227,48 +217,6 @@ class WorkFile:
         for stretch in [whole] if absent else [range(whole.start, frames.start), range(frames.stop, whole.stop)]:
             if stretch:
                 self._add("absences", target, stretch[0], stretch[-1])
-
-    def begin_edit(self) -> None:
-        """Later changes are undone together. What could have been redone is dropped, and so is the far past."""
-        self.drop_redo()
-        edit = self.head() + 1
-        for table in COLUMNS:
-            self.query(f"DELETE FROM all_{table} WHERE died <= ?", edit - UNDO_DEPTH)
-        self.query("UPDATE history SET head = ?, newest = ?, oldest = max(oldest, ?)", edit, edit, edit - UNDO_DEPTH)
-
-    def drop_redo(self) -> None:
-        ((head, newest),) = self.query("SELECT head, newest FROM history")
-        for table in COLUMNS if newest > head else ():
-            self.query(f"DELETE FROM all_{table} WHERE born > ?", head)
-            self.query(f"UPDATE all_{table} SET died = NULL WHERE died > ?", head)
-        self.query("UPDATE history SET newest = head")
-
-    def head(self) -> int:
-        """The number of the latest edit that is not undone."""
-        return int(self.query("SELECT head FROM history")[0][0])
-
-    @contextmanager
-    def amending(self, edit: int) -> Iterator[None]:
-        """Changes belong to an earlier edit. No edit since then may have touched the tables that they touch."""
-        self._edit = edit
-        try:
-            yield
-        finally:
-            self._edit = None
-
-    def travel(self, edits: int) -> None:
-        """-1 is undo and 1 is redo."""
-        self.query("UPDATE history SET head = max(oldest, min(newest, head + ?))", edits)
-
-    def _add(self, table: str, *values: object) -> None:
-        into = f"all_{table} ({COLUMNS[table]}, born)"
-        self.query(
-            f"INSERT INTO {into} SELECT {'?, ' * len(values)}coalesce(?, head) FROM history", *values, self._edit
-        )
-
-    def _remove(self, table: str, condition: str, *values: object) -> None:
-        died, chosen = "(SELECT coalesce(?, head) FROM history)", f"(SELECT id FROM {table} WHERE {condition})"
-        self.query(f"UPDATE all_{table} SET died = {died} WHERE rowid IN {chosen}", self._edit, *values)
 
 
 def _pack_mask(mask: RunLengthMask) -> bytes:
