@@ -1,17 +1,21 @@
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from keepsight import Tracker
 from keepsight.errors import InputError, KeepsightError
 from keepsight.geometry.boxes import Box
+from keepsight.segmentation.outliner import Outliner
 from keepsight.tracks import history
 from keepsight.ui import views
 from keepsight.ui.doubts import next_doubt
-from tests.support.bright import bright_tracker  # noqa: F401
+from tests.support.bright import Bright, BrightConfig, bright_tracker  # noqa: F401
 from tests.support.editing import boxes, draw, entries, origins, settle, track
 from tests.support.scenes import JUMP, LENGTH, lower_box, upper_box
+from tests.support.segmenters import BrightSegmenter
 from tests.support.videos import square_frames, write_video
 
 
@@ -193,3 +197,17 @@ def test_work_follows_a_renamed_video_and_any_other_file_is_left_alone(open_edit
     assert_refused("damaged")
     path.write_text("precious")
     assert_refused("not a file of")
+
+
+def test_masks_that_touch_share_no_pixel_on_the_page_or_in_an_export(open_editor, cli, tmp_path):
+    outlining = Tracker(Bright(BrightConfig()), outliner=Outliner(BrightSegmenter()))
+    with open_editor(trackers=lambda masks: outlining) as editor:
+        editor.set_masks(True)
+        for box in (upper_box(0), (4, 8, 6, 12)):  # the square, and its left half
+            draw(editor, None, 0, box)
+        whole, part = (entries(editor, target)[0].row.mask.runs[1::2].sum() for target in (1, 2))
+        shown = [sum(result["mask"]["runs"][1::2]) for result in views.frame_results(editor, 0)["results"]]
+    cli("convert", editor.storage.path, "--to", "coco", "-o", tmp_path / "coco.json")
+    exported = [each["area"] for each in json.loads((tmp_path / "coco.json").read_text())["annotations"]]
+    assert 0 < part < whole
+    assert shown == exported == [whole - part, part]
