@@ -1,4 +1,4 @@
-"""Alpha-Refine (Yan et al., CVPR 2021) as in its VOT2020 entry: from a crop around a box to the target's mask."""
+"""Alpha-Refine (CVPR 2021) as in its VOT2020 entry: from a crop around a box to the target's mask."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""ToMP (Mayer et al., CVPR 2022)."""
+"""ToMP (CVPR 2022)."""
 
 from functools import partial
 

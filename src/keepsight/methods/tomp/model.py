@@ -1,4 +1,4 @@
-"""ToMP (Mayer et al., CVPR 2022): a transformer reads labelled patches and the search patch, and gives two filters."""
+"""ToMP (CVPR 2022): a transformer reads labelled patches and the search patch, and gives two filters."""
 
 import math
 
