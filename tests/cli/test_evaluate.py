@@ -175,15 +175,37 @@ def test_datasets_of_one_name_keep_their_own_results(cli, evaluate, data, tmp_pa
 def test_a_failing_sequence_is_reported_scores_zero_and_is_tried_again(cli, evaluate, data):
     make.make_otb(make.make_otb(data, "a"), "b")
     folder = parsed(evaluate())["results"]["data"]
+    earlier = Path(folder, "b.txt").read_bytes()
     write(data / "b" / "img" / "0004.png", "damaged")
     outcome = evaluate()
     found = parsed(outcome, status=1)
     assert found["auc"] == pytest.approx(PERFECT / 2)
     assert "0004.png" in found["failures"]["b"]
     assert "bright failed on b" in outcome.err
-    assert "no results for the sequence b" in refusal(cli("score", folder, "--truth", data))
+    assert Path(folder, "b.txt").read_bytes() == earlier
+    assert "sequence b are from before a run that failed" in refusal(cli("score", folder, "--truth", data))
     make.make_otb(data, "b")
     assert parsed(evaluate())["auc"] == pytest.approx(PERFECT)
+    assert cli("score", folder, "--truth", data).status == 0
+
+
+def test_earlier_results_stay_until_a_new_run_replaces_them(evaluate, data, monkeypatch):
+    def stored():
+        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*.txt")}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    make.make_own(data, boxes=square_boxes(6))
+    folder = Path(parsed(evaluate("--protocol", "multistart"))["results"]["data"])
+    earlier = stored()
+    make.make_own(data, boxes=[(0, 0, 0, 0), *square_boxes(6)[1:]])  # no run starts in frame 0 now
+    with monkeypatch.context() as patch:
+        patch.setattr("keepsight.evaluation.follower.Follower.follow", interrupt)
+        assert evaluate("--protocol", "multistart").status == 130
+    assert stored() == earlier
+    parsed(evaluate("--protocol", "multistart"))
+    assert [name[-12:] for name in earlier.keys() - stored().keys()] == ["00000000.txt"]
 
 
 def test_a_mismatch_is_refused_before_anything_runs(evaluate, data, starts, tmp_path):

@@ -120,3 +120,12 @@ def test_render_takes_times(cli, tmp_path):
     (tmp_path / "track.csv").write_text(HEADER + "".join(f"{n},0,1,8,10,12,12,1,1\n" for n in range(6)))
     assert cli("render", "b.mp4", "track.csv", "--start", "0:00.06", "--end", "1.4s", "-o", "c.mp4").status == 0
     assert [frame.time for frame in read_frames("c.mp4")] == pytest.approx([0, 0.25, 0.29])
+
+
+@pytest.mark.parametrize("form", ["csv", "mot", "blender", "after-effects"])
+def test_a_track_from_a_camera_that_ran_for_years_opens(cli, tmp_path, form):
+    rows = "".join(f"{frame},{frame / 25},1,1,1,5,5,1,1,seen,64,48\n" for frame in (2 * 10**9, 2 * 10**9 + 1))
+    (tmp_path / "far.csv").write_text(HEADER.replace("\n", ",state,frame_width,frame_height\n") + rows)
+    assert cli("convert", "far.csv", "--to", form, "-o", "out.txt").status == 0
+    assert "2000000001" in (tmp_path / "out.txt").read_text()
+    assert cli("measure", "far.csv").out.splitlines()[-1].startswith("2000000001,")

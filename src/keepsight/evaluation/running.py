@@ -38,8 +38,6 @@ def run_trackers(
         say(f"reusing {reused} finished run{'s' * (reused != 1)} in {folder}")
     if not pending:
         return everyone
-    for _, item, store, _ in pending:
-        store.forget(item.sequence)
     jobs = [Job(number, spec, protocol, item.sequence) for number, (spec, item, *_) in enumerate(pending)]
     with closing(execute(jobs)) as outcomes:
         for outcome in progress(outcomes, len(jobs), "evaluated", unit="sequence"):
@@ -47,6 +45,7 @@ def run_trackers(
             if outcome.error is None:
                 store.save(item.sequence, outcome.files, outcome.timing)
             else:
+                store.mark_outdated(item.sequence)
                 results.failures[item.key] = outcome.error
                 say(f"{spec.label} failed on {item.key}: {outcome.error}")
     return everyone

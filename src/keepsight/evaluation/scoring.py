@@ -81,6 +81,8 @@ def results_in(folder: Path, label: str, selection: Selection) -> Results:
         places = dataset_folder(folder, dataset), folder / dataset.name
         nested = [place for place in places if (place / RUN_FILE).exists()]
         folders[dataset.name] = nested[0] if nested else places[1] if len(selection.datasets) > 1 else folder
+    for item in selection.items:
+        Store(folders[item.dataset.name]).check_current(item.sequence)
     return Results(label, folders)
 
 

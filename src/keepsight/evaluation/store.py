@@ -10,7 +10,7 @@ from keepsight.errors import InputError
 from keepsight.evaluation.protocols import Protocol
 from keepsight.evaluation.protocols.base import Files
 from keepsight.evaluation.specs import TrackerSpec, digest
-from keepsight.formats.drafts import write_whole
+from keepsight.formats.drafts import Drafts, write_whole
 
 VERSION = 1
 RUN_FILE = "run.json"
@@ -35,7 +35,7 @@ class Store:
         store = cls(dataset_folder(results / f"{spec.name}-{digest(identity)[:10]}" / protocol.name, dataset))
         weights = spec.weights and str(spec.weights)
         facts = {"weights": weights, "protocol": protocol.name, "dataset": str(dataset.root.resolve())}
-        _write_json(store.folder / RUN_FILE, {"version": VERSION, **identity, **facts})
+        write_whole(store.folder / RUN_FILE, _json({"version": VERSION, **identity, **facts}))
         return store
 
     def facts(self) -> dict[str, Any]:
@@ -44,27 +44,36 @@ class Store:
 
     def is_done(self, sequence: Sequence) -> bool:
         record = _read_json(self._record(sequence))
-        return record.get("inputs") == _inputs(sequence) and all(
-            (self.folder / name).exists() for name in record["files"]
-        )
+        is_current = record.get("inputs") == _inputs(sequence) and not record.get("outdated")
+        return is_current and all((self.folder / name).exists() for name in record["files"])
 
     def timing(self, sequence: Sequence) -> Timing | None:
         record = _read_json(self._record(sequence))
         return Timing(record["seconds"], record["frames"]) if record else None
 
-    def forget(self, sequence: Sequence) -> None:
-        """Remove a sequence's results, so that they cannot pass for those of a later run that fails."""
-        names = _read_json(self._record(sequence)).get("files", [])
-        self._record(sequence).unlink(missing_ok=True)
-        for file in (self.folder / name for name in names):
-            if self.folder.resolve() in file.resolve().parents:
-                file.unlink(missing_ok=True)
+    def mark_outdated(self, sequence: Sequence) -> None:
+        """After a run that failed. Earlier results stay, but must not pass for its own."""
+        if record := _read_json(self._record(sequence)):
+            write_whole(self._record(sequence), _json(record | {"outdated": True}))
+
+    def check_current(self, sequence: Sequence) -> None:
+        if _read_json(self._record(sequence)).get("outdated"):
+            raise InputError(
+                f"{self.folder}: the results for the sequence {sequence.name} are from before a run that failed; "
+                f"run it again, or delete {self._record(sequence)} to use them all the same"
+            )
 
     def save(self, sequence: Sequence, files: Files, timing: Timing) -> None:
-        for name, content in files.items():
-            write_whole(self.folder / name, content)
+        """Earlier results stay until all of these are written."""
+        leftovers = set(_read_json(self._record(sequence)).get("files", [])) - files.keys()
         record = {"version": VERSION, "inputs": _inputs(sequence), "files": list(files), **timing._asdict()}
-        _write_json(self._record(sequence), record)
+        with Drafts() as drafts:
+            for name, content in files.items():
+                drafts.file(self.folder / name).write_bytes(content)
+            drafts.file(self._record(sequence)).write_bytes(_json(record))
+        for file in (self.folder / name for name in leftovers):
+            if self.folder.resolve() in file.resolve().parents:
+                file.unlink(missing_ok=True)
 
     def _record(self, sequence: Sequence) -> Path:
         return self.folder / "records" / f"{sequence.name}.json"
@@ -87,8 +96,8 @@ def _inputs(sequence: Sequence) -> str:
     return digest([stamps, sequence.visible.tolist(), sequence.anchors is not None and sequence.anchors.tolist()])
 
 
-def _write_json(path: Path, value: dict[str, Any]) -> None:
-    write_whole(path, json.dumps(value, indent=2, default=str).encode() + b"\n")
+def _json(value: dict[str, Any]) -> bytes:
+    return json.dumps(value, indent=2, default=str).encode() + b"\n"
 
 
 def _read_json(path: Path) -> dict[str, Any]:

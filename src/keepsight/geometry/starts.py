@@ -16,7 +16,7 @@ from keepsight.geometry.polygons import as_polygon, minimum_area_box
 MAX_POLYGON_POINTS = 20_000
 
 
-class Normalised(np.ndarray):  # type: ignore[type-arg]
+class Normalised(np.ndarray):
     """A box (4,) or a polygon (8,) in fractions of the frame's width and height, until those are known."""
 
 
