@@ -103,6 +103,15 @@ def test_a_track_of_something_else_is_neither_reused_nor_lost(cli, steps, change
     assert (cli(*command, "--overwrite").status, len(steps)) == (0, 27 if change == "setting" else 9)
 
 
+def test_other_frames_of_the_same_names_and_sizes_are_noticed(cli):
+    Path("frames").mkdir()
+    JOBS.write_text(f"frames,{BOX}\n")
+    for status, frames in ((0, square_frames(3)), (1, square_frames(4)[1:])):
+        for number, frame in enumerate(frames):
+            cv2.imwrite(f"frames/{number}.bmp", frame)
+        assert cli(*COMMAND).status == status
+
+
 def test_a_track_that_the_user_made_after_a_failure_is_kept(cli):
     JOBS.write_text("a.mp4,900,10,12,12")
     assert cli(*COMMAND).status == 1

@@ -16,6 +16,7 @@ from keepsight.errors import InputError
 from keepsight.formats.destinations import check_destinations
 from keepsight.formats.drafts import write_whole
 from keepsight.geometry.starts import Normalised
+from keepsight.media.footage import fingerprint
 from keepsight.media.sources import source_paths
 
 RECORDS = ".keepsight-batch"
@@ -31,14 +32,15 @@ class TrackFile:
         self.partial, self._record = folder / f"{job.name}.partial.csv", folder / RECORDS / f"{job.name}.json"
         if not job.video.exists():
             raise InputError(f"{job.video}: no such file or folder")
-        # A video counts by its name and size, so that a project can be moved or copied.
-        sizes = {path.name: path.stat().st_size for path in source_paths(job.video) if path.is_file()}
+        # A video counts by its content, so that a project can be moved or copied.
+        files = [path for path in source_paths(job.video) if path.is_file()]
         boxes = [
             (box.frame, box.label, np.asarray(box.region).tolist(), isinstance(box.region, Normalised))
             for box in job.boxes
         ]
-        self._digest = hashlib.sha256(json.dumps([sizes, boxes, made_with], sort_keys=True).encode()).hexdigest()
-        self.size = sum(sizes.values())
+        made_from = json.dumps([fingerprint(files), boxes, made_with], sort_keys=True)
+        self._digest = hashlib.sha256(made_from.encode()).hexdigest()
+        self.size = sum(path.stat().st_size for path in files)
 
     def prepare(self, *, overwrite: bool) -> bool:
         """Whether there is work left. Files that this job did not write are given up only with `overwrite`."""

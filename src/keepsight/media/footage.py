@@ -22,6 +22,18 @@ _BACKWARD_BUFFER_FRAMES = 64  # more would only delay the first frame
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 
 
+def fingerprint(files: list[Path]) -> str:
+    """Tells a video, or its images, from other footage under any name, without reading all of it."""
+    sizes = [file.stat().st_size for file in files]
+    digest = hashlib.sha256(repr(sizes).encode())
+    for share in np.arange(_SAMPLES) / _SAMPLES if files else ():
+        place = int(share * len(files))
+        with files[place].open("rb") as file:
+            file.seek(int(share * sizes[place]))
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
 class Footage:
     """For one thread at a time; `twin` gives another its own. Use it in a `with` block.
 
@@ -114,13 +126,4 @@ class Footage:
                 yield frames.pop()
 
     def fingerprint(self) -> str:
-        """Tells this footage from other footage under any name, without reading all of it."""
-        files = self._frames.paths if isinstance(self._frames, ImageSequence) else [self.path]
-        sizes = [file.stat().st_size for file in files]
-        digest = hashlib.sha256(repr(sizes).encode())
-        for share in np.arange(_SAMPLES) / _SAMPLES:
-            place = int(share * len(files))
-            with files[place].open("rb") as file:
-                file.seek(int(share * sizes[place]))
-                digest.update(file.read(_SAMPLE_BYTES))
-        return digest.hexdigest()
+        return fingerprint(self._frames.paths if isinstance(self._frames, ImageSequence) else [self.path])
