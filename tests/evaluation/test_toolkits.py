@@ -37,6 +37,11 @@ def test_the_got10k_adapter(files):
     assert tracker.update(square_frames(2)[1]).tolist() == [10, 10, 12, 12]
 
 
+def test_the_got10k_adapter_does_not_share_its_default_name_with_other_settings():
+    first, again, other = (Got10kTracker("bright", level=level).name for level in (200, 200, 150))
+    assert first == again != other
+
+
 def trax_states(region, start, files):
     """Two runs over the files, spoken to the server as a client of TraX 4 does."""
     pytest.importorskip("trax")

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from keepsight.arrays import Array, Floats, Image
 from keepsight.errors import InputError, KeepsightError
+from keepsight.evaluation.specs import TrackerSpec, digest
 from keepsight.geometry.regions import RunLengthMask
 from keepsight.loading import create
 from keepsight.media.images import read_image
@@ -25,14 +27,17 @@ class Got10kTracker:
 
     Args:
         tracker, options: as for `keepsight.create`.
-        name: the toolkit keeps results under it and never runs them again, so change it when the options change.
+        name: the toolkit keeps results under it and never runs them again, so the default ends in a hash of the
+            weights, options and versions.
     """
 
     is_deterministic = True
 
     def __init__(self, tracker: str = DEFAULT_TRACKER, *, name: str | None = None, **options: Any) -> None:
-        self.name = name or tracker
         self._tracker = create(tracker, **options)
+        weights = options.pop("weights", None)
+        identity = TrackerSpec(tracker, tracker, Path(weights) if weights else None).identity
+        self.name = name or f"{tracker}-{digest([identity, options])[:8]}"
 
     def init(self, image: ArrayLike, box: ArrayLike) -> None:
         self._tracker.init(_as_frame(image), box)
