@@ -117,3 +117,14 @@ def test_a_cut_video_keeps_its_rows_and_fails(track):
 def test_a_refusal_comes_before_any_output(track, keys, arguments, words):
     outcome = track(*arguments, keys=keys)
     assert (outcome.status, words in outcome.err, Path("a.csv").exists()) == (2, True, False), outcome.err
+
+
+@pytest.mark.parametrize("option", ["--box-file", "--keyframes"])
+def test_a_track_of_a_smaller_copy_starts_a_run_at_the_right_place(track, option):
+    height, width = next(iter(read_frames("clip.mp4"))).image.shape[:2]
+    header = "frame,x,y,w,h,frame_width,frame_height"
+    Path("small.csv").write_text(f"{header}\n0,2,4,6,6,{width // 2},{height // 2}\n")
+    assert track(option, "small.csv").status == 0
+    assert seen()[0] == (4, 8, 12, 12)
+    Path("turned.csv").write_text(f"{header}\n0,2,4,6,6,{height},{width}\n")
+    assert "another aspect ratio" in track(option, "turned.csv").err

@@ -47,6 +47,12 @@ class Row(NamedTuple):
     empty: bool = False  # nothing but separators
     cells: Mapping[str, str] = {}  # by the header's names, in lower case and without punctuation
 
+    @property
+    def frame_size(self) -> tuple[int, int] | None:
+        """The width and height of the frames that the region is in, which a track's own CSV states."""
+        width, height = (_FRAME_NUMBER.fullmatch(self.cells.get(name, "")) for name in ("framewidth", "frameheight"))
+        return (int(width[1]), int(height[1])) if width and height and int(width[1]) * int(height[1]) else None
+
 
 class _Columns(NamedTuple):
     width: int

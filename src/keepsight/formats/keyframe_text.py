@@ -21,6 +21,7 @@ class KeyframeRow(NamedTuple):
     absent_until: int | None = None  # the last absent frame; by default, the one before the next box
     back_to: int | None = None  # the frame to which the box is also tracked backwards
     line: int = 0
+    frame_size: tuple[int, int] | None = None  # of the copy that the region is in, if the file says
 
 
 def read_keyframes(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> list[KeyframeRow]:
@@ -62,4 +63,4 @@ def _keyframe(row: Row) -> KeyframeRow:
         raise InputError("absent_until belongs on a row without a box, and cannot be before its frame")
     if back_to is not None and (region is None or back_to > row.frame):
         raise InputError("back_to belongs on a row with a box, and cannot be after its frame")
-    return KeyframeRow(row.frame, row.label, region, until, back_to, row.line)
+    return KeyframeRow(row.frame, row.label, region, until, back_to, row.line, row.frame_size)

@@ -55,7 +55,8 @@ class Keyframe:
     def start(self, tracker: Tracker, frame: Frame) -> Result:
         with self.target.named_in_refusals():
             frame.check_sound()
-            return tracker.init(frame.image, self.target.region)
+            height, width = frame.image.shape[:2]
+            return tracker.init(frame.image, self.target.region_in(width, height))
 
 
 @dataclass(eq=False)

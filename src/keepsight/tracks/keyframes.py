@@ -97,7 +97,7 @@ def gather_guidance(
     keys = defaultdict(dict, {label: {key.frame: key} for label, key in starts.items()})
     absences = defaultdict(list)
     for row in rows:
-        target = Target(() if row.region is None else row.region, origin=f"{path}, line {row.line}")
+        target = Target(() if row.region is None else row.region, None, f"{path}, line {row.line}", row.frame_size)
         with target.named_in_refusals():
             if not (label := row.label or unnamed):
                 raise InputError("there are several targets, so the row needs a label")
@@ -126,7 +126,9 @@ def _checked(by_frame: Mapping[int, Keyframe], footage: Footage, both_ways: bool
     for frame, key in sorted(by_frame.items()):
         with key.target.named_in_refusals():
             footage.check_frame(frame)
-            checked_start(key.target.region, width=footage.width, height=footage.height)
+            checked_start(
+                key.target.region_in(footage.width, footage.height), width=footage.width, height=footage.height
+            )
             if keys and key.back_to <= keys[-1].frame:
                 raise InputError(f"back_to must be after the box in frame {keys[-1].frame}")
         keys.append(dataclasses.replace(key, back_to=0) if both_ways and not keys else key)

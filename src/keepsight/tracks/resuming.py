@@ -64,8 +64,9 @@ def _read_kept(
     file.seek(0)
     if not header.getvalue().startswith(file.readline(4096)):
         raise InputError(f"{path} has other columns than this run writes")
+    size = {"width": footage.width, "height": footage.height}
     boxes = {
-        (guide.label, key.frame): checked_start(key.target.region, width=footage.width, height=footage.height).box
+        (guide.label, key.frame): checked_start(key.target.region_in(**size), **size).box
         for guide in guides
         for key in guide.keyframes
     }

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, Row, has_area, read_rows, without_summary
 from keepsight.geometry.boxes import Box, iou
+from keepsight.geometry.starts import Normalised
+from keepsight.tracks.scaling import Size, scale_factors
 
 BoxRows = Literal["targets", "frames"]
 _MANY_TARGETS = 32
@@ -24,6 +26,12 @@ class Target:
     region: ArrayLike  # a box, a polygon or a mask, as `Tracker.init` takes them
     label: str | None = None
     origin: str | None = None  # the file and line that it came from, for messages
+    frame_size: Size | None = None  # of the copy that a box or a polygon is in, if its file says
+
+    def region_in(self, width: int, height: int) -> ArrayLike:
+        if self.frame_size is None or isinstance(self.region, Normalised):
+            return self.region
+        return (np.reshape(self.region, (-1, 2)) * scale_factors(self.frame_size, (width, height))).ravel()
 
     @contextmanager
     def named_in_refusals(self) -> Iterator[None]:
@@ -80,7 +88,7 @@ def read_targets(
         raise InputError(f"{path}: has no box for frame {start}; frames count from 0")
     if len(rows) > MAX_TARGETS:
         raise InputError(f"{path}: has {len(rows):,} targets; the limit is {MAX_TARGETS:,}")
-    return [Target(row.region, row.label, f"{path}, line {row.line}") for row in rows]
+    return [Target(row.region, row.label, f"{path}, line {row.line}", row.frame_size) for row in rows]
 
 
 def _looks_like_a_path(rows: list[Row]) -> bool:
