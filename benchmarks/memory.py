@@ -1,9 +1,12 @@
-"""Peak memory of `keepsight track` on 720p, with an annotated video, after a tenth of the frames and all. Linux only.
+"""Peak memory of `keepsight track` on 720p, with an annotated video: one target, and then 200. Linux only.
 
-python benchmarks/memory.py [--frames 20000] [options for keepsight track]
+python benchmarks/memory.py [--frames 20000] [--crowd-frames 100] [options for keepsight track]
+
+Each is measured after a tenth of its frames and after all. The very first run, which compiles the graphs, is apart.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -11,10 +14,12 @@ import tempfile
 from pathlib import Path
 
 import av
+import numpy as np
 
 from keepsight.media.synthetic import SyntheticClip
 
 LAP = 240  # frames after which the generated target is back where it began
+CROWD = 200
 
 
 def write_repeated(lap: Path, path: Path, laps: int) -> None:
@@ -37,27 +42,42 @@ def peak_megabytes(process: int) -> float:
     return int(match[1]) * 1024 / 1e6
 
 
+def peaks(command: list[str], frames: int, cache: str) -> dict[int, float]:
+    """The run is stopped after the last mark, so that it is still there to be measured."""
+    found = {}
+    environment = os.environ | {"KEEPSIGHT_CACHE": cache}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment) as run:
+        for line in run.stdout or ():
+            if (frame := line.partition(",")[0]).isdecimal() and int(frame) in (frames // 10, frames):
+                found[int(frame)] = peak_megabytes(run.pid)
+            if frames in found:
+                run.kill()
+                return found
+        raise SystemExit(run.communicate()[1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--frames", type=int, default=20_000)
+    parser.add_argument("--crowd-frames", type=int, default=100)
     arguments, options = parser.parse_known_args()
-    marks, peaks = (arguments.frames // 10, arguments.frames), {}
     clip = SyntheticClip(LAP, 1280, 720)
+    crowd = np.random.default_rng(0).uniform((0, 0, 30, 30), (1160, 600, 120, 120), (CROWD - 1, 4)).tolist()
+    runs = {
+        "one target, first run": ([], min(100, arguments.frames)),
+        "one target": ([], arguments.frames),
+        f"{CROWD} targets": (crowd, arguments.crowd_frames),
+    }
     with tempfile.TemporaryDirectory() as folder:
         clip.write(lap := Path(folder, "lap.mp4"))
-        write_repeated(lap, path := Path(folder, "clip.mp4"), arguments.frames // LAP + 2)
-        command = [sys.executable, "-m", "keepsight", "track", str(path), "--box", ",".join(map(str, clip.box(0)))]
-        # The run goes a little past the last mark, so that it is still there to be measured.
-        command += ["--end", str(arguments.frames + 30), "--video", str(Path(folder, "tracked.mp4")), *options]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
-            for line in run.stdout or ():
-                if (frame := line.partition(",")[0]).isdecimal() and int(frame) in marks:
-                    peaks[int(frame)] = peak_megabytes(run.pid)
-    if run.returncode:
-        raise SystemExit(run.returncode)
-    for frame, peak in peaks.items():
-        print(f"peak after {frame} frames: {peak:.0f} MB")
-    print(f"ratio: {peaks[marks[1]] / peaks[marks[0]]:.3f}")
+        laps = max(arguments.frames, arguments.crowd_frames) // LAP + 2
+        write_repeated(lap, path := Path(folder, "clip.mp4"), laps)
+        for name, (others, frames) in runs.items():
+            boxes = [f"--box={','.join(map(str, box))}" for box in (clip.box(0), *others)]
+            track = ["track", str(path), *boxes, "--video", str(Path(folder, f"{name}.mp4")), *options]
+            found = peaks([sys.executable, "-m", "keepsight", *track], frames, folder)
+            marks = ", ".join(f"{peak:.0f} MB after {frame} frames" for frame, peak in found.items())
+            print(f"{name}: {marks}; ratio {found[frames] / found[frames // 10]:.3f}", flush=True)
 
 
 if __name__ == "__main__":

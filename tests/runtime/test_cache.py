@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from keepsight.runtime import cache
 from keepsight.runtime.cache import KEPT, cache_folder, cached_export, conversion_key
 from keepsight.weights.exports import Manifest
 
@@ -26,7 +25,7 @@ def test_the_key_follows_content_settings_and_versions_but_not_the_path(tmp_path
     assert conversion_key("atom", tmp_path / "copy", {"depth": 18}) == key
     assert conversion_key("atom", tmp_path / "b", {"depth": 18}) != key
     assert conversion_key("atom", tmp_path / "a", {"depth": 50}) != key
-    monkeypatch.setattr(cache, "version", lambda _package: "another")
+    monkeypatch.setattr("importlib.metadata.version", lambda _package: "another")
     assert conversion_key("atom", tmp_path / "a", {"depth": 18}) != key
 
 

@@ -77,7 +77,7 @@ def test_a_pickle_is_refused_once_its_weights_have_changed(tmp_path):
 def test_threads_limit_the_network_the_segmenter_and_the_pools(monkeypatch, request):
     def threads(network):
         with network._graphs.used() as graphs:
-            return {graph._options["INFERENCE_NUM_THREADS"] for graph in graphs.values()}
+            return {graph._source.options["INFERENCE_NUM_THREADS"] for graph in graphs.values()}
 
     request.addfinalizer(partial(cv2.setNumThreads, cv2.getNumThreads()))
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

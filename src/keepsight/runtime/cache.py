@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +19,19 @@ _CODE = ("methods/**/*.py", "nn/**/*.py", "weights/*.py", "runtime/conversion.py
 
 
 def cache_folder() -> Path | None:
-    """Where conversions are kept, or None if the user has turned them off."""
+    """Where conversions are kept, or None if the user has turned them off or has no home."""
     if (chosen := os.environ.get(VARIABLE)) == "off":
         return None
     root = Path(chosen) if chosen else Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "keepsight")
-    return root.expanduser() / "keepsight-conversions"
+    with suppress(RuntimeError):
+        return root.expanduser() / "keepsight-conversions"
+    return None
 
 
 def conversion_key(name: str, weights: Path, settings: dict[str, Any]) -> str:
     """It changes with the content of the weights file, the settings, and the code that would convert them."""
+    from importlib.metadata import version  # slow to import
+
     digest = hashlib.sha256(weights_digest(weights).encode())
     versions = [version(package) for package in ("keepsight", "torch", "timm", "onnxscript")]
     digest.update(json.dumps([settings, versions], sort_keys=True).encode())

@@ -12,6 +12,7 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.weights.exports import Manifest
 
+_OPENCV_FEATURES = 512  # CV_HARDWARE_MAX_FEATURE
 _CHOSEN_THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -47,8 +48,17 @@ def thread_limit() -> int | None:
     return int(first) or None if first.isdecimal() else None
 
 
+def instruction_sets() -> list[object]:
+    """What tells apart processors of one name, as virtual ones often are, and any cap that the user has set."""
+    features = [feature for feature in range(_OPENCV_FEATURES) if cv2.checkHardwareSupport(feature)]
+    return [platform.machine(), features, *map(os.environ.get, ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"))]
+
+
 def runs_int8_fast() -> bool:
-    """On other processors the runtimes emulate much of it, and its accuracy has not been measured there."""
+    """On other processors the runtimes emulate much of it, and its accuracy has not been measured there.
+
+    With AVX2 alone it is about as fast as float32, in a quarter of the memory: see `benchmarks/speed.py precision`.
+    """
     return platform.machine().lower() in ("x86_64", "amd64")
 
 
