@@ -27,7 +27,10 @@ def test_the_file_holds_the_overlap_network_and_no_more(name):
 def test_it_corrects_a_box_that_has_gone_loose(name):
     if not isinstance(try_to_load_from_cache(find_entry(name).config.frozen_backbone, "model.safetensors"), str):
         pytest.skip("needs the backbone, which the first run of atom-s downloads")
-    clip, tracker = SyntheticClip(6), keepsight.create(name, blurs=(), rotations=(), first_steps=3)
+    clip, tracker = (
+        SyntheticClip(6),
+        keepsight.create(name, blurs=(), rotations=(), first_steps=3, size_rate=1, centre_rate=1),
+    )
     method = tracker.method
     state = method.start(clip.image(0), clip.box(0))
     state.box = state.box.scaled(1.4, 1.2)

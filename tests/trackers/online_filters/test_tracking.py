@@ -16,6 +16,7 @@ from keepsight.methods.dwop_efo.method import DwopEfoAtom, DwopEfoDimp
 from keepsight.methods.filters import method as filter_method
 from keepsight.methods.filters.config import STRIDE
 from keepsight.methods.filters.peaks import Peak
+from keepsight.methods.filters.refinement import refine
 from keepsight.methods.registry import find_entry
 from keepsight.runtime.pytorch import TorchNetwork
 from keepsight.segmentation.outliner import Outline
@@ -156,3 +157,29 @@ def test_dwop_efo_passes_its_switches_to_the_outliner(build, flags):
     for result in run(method)[1]:
         assert result.mask.shape == FRAMES[0].shape[:2]
         assert result.polygon == pytest.approx(box_corners(result.box))
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "sides"), [("atom", (60, 75), (20, 60)), ("atom-s", (53, 57.5), (20, 20 * 3**0.1))]
+)
+def test_a_compact_tracker_takes_only_a_share_of_the_overlap_networks_change(name, centre, sides):
+    config = dataclasses.replace(find_entry(name).config, random_candidates=0, refinement_steps=1)
+
+    def judge(_boxes):
+        return np.zeros((1, 1)), np.array([[[0.5, 0.25, 0, 2]]])
+
+    assert refine(Box(40, 40, 20, 20), judge, config, np.random.default_rng(0)) == pytest.approx(Box.at(centre, *sides))
+
+
+def test_a_weak_peak_is_followed_but_not_called_visible(build, monkeypatch):
+    compact = find_entry("atom-s").config
+    scores = np.zeros((64, 64))
+    scores[32, 48] = 0.15
+    monkeypatch.setattr(Atom, "_score_map", lambda *_: (scores, 1, np.full(2, 32.0)))
+    settings = {name: getattr(compact, name) for name in ("not_found_score", "visible_score")}
+    published, ours = (
+        each.step(each.start(FRAMES[0], CLIP.box(0)), FRAMES[0]) for each in (build(Atom), build(Atom, **settings))
+    )
+    assert (published.visible, ours.visible) == (False, False)
+    assert published.box == CLIP.box(0)
+    assert ours.box.x > CLIP.box(0).x + CLIP.box(0).area ** 0.5

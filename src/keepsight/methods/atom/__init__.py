@@ -17,7 +17,7 @@ TRACKERS = [
         AtomConfig(),
         weights_hint=on_drive("atom_default.pth", "1VNyr-Ds0khjM0zaq6lU-xfY74-iWxBvU"),
     ),
-    _entry("atom-s", "ATOM with a narrow IoU network", AtomConfig(**COMPACT), shipped="atom-s"),
+    _entry("atom-s", "ATOM with a narrow IoU network", AtomConfig(**COMPACT), shipped="atom-s", version=2),
 ]
 TASKS = {
     "atom": "keepsight.methods.atom.task:AtomTask",

@@ -33,5 +33,11 @@ TRACKERS = [
         DwopEfoDimpConfig(depth=50),
         weights_hint=_HINT.format("dwop-efo-50", "dimp-50"),
     ),
-    _on_atom("dwop-efo-s", "DWOP-EFO with a narrow DIoU network", DwopEfoAtomConfig(**COMPACT), shipped="dwop-efo-s"),
+    _on_atom(
+        "dwop-efo-s",
+        "DWOP-EFO with a narrow DIoU network",
+        DwopEfoAtomConfig(**COMPACT),
+        shipped="dwop-efo-s",
+        version=2,
+    ),
 ]

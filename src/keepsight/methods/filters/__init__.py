@@ -8,6 +8,12 @@ COMPACT: dict[str, Any] = {
     "overlap_width": 64,
     "overlap_hidden_width": 128,
     "max_aspect": 1000.0,  # under the published limit a thin target stands still, as all its candidates are dropped
+    # The narrow network is drawn to whole objects, and in full steps takes a face's box to the chest in ten frames.
+    "size_rate": 0.1,
+    "centre_rate": 0.3,
+    # At the published 0.25, the box stays behind a small, fast target, which soon leaves the patch.
+    "not_found_score": 0.1,
+    "visible_score": 0.25,
 }
 
 

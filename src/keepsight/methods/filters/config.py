@@ -60,9 +60,14 @@ class OnlineFilterConfig(PatchConfig):
     first_frame_floor: float = tracking_setting(0.25)  # the least weight that the first frame's samples keep together
     update_interval: int = tracking_setting(10)  # frames
 
+    visible_score: float = tracking_setting(0.0)  # a lower peak may be followed, but is reported as not visible
+
     random_candidates: int = 9
     refinement_steps: int = tracking_setting(5)
     max_aspect: float = tracking_setting(6.0)  # thinner candidates are dropped
+    # The shares that the box takes of the overlap network's changes to its sides, and to the filter's centre.
+    size_rate: float = tracking_setting(1.0)
+    centre_rate: float = tracking_setting(1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,7 +77,7 @@ class OnlineFilterConfig(PatchConfig):
             raise InputError(f"blurs must be pairs of positive deviations, not {self.blurs}")
         require_range(self, 1, math.inf, "update_interval", "refinement_steps", "max_aspect")
         require_range(self, 0, math.inf, "seed", "dropout_samples", "random_candidates")
-        require_range(self, 0, 1, "first_frame_floor")
+        require_range(self, 0, 1, "first_frame_floor", "size_rate", "centre_rate", "visible_score")
         for name in ("memory_rate", "hard_negative_rate"):
             if not 0 < getattr(self, name) < 1:
                 raise InputError(f"{name} must lie between 0 and 1, not {getattr(self, name)}")

@@ -85,7 +85,8 @@ class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
         if peak.flag != "not_found":
             centre = view.centre + (peak.position * spacing - size / 2) * view.scale
             state.box = self.refined(state, centre, view, (fine, coarse), frame.shape)
-        result = Result(state.box, min(1.0, max(0.0, peak.score)), peak.flag != "not_found")
+        score = min(1.0, max(0.0, peak.score))
+        result = Result(state.box, score, peak.flag != "not_found" and score >= config.visible_score)
         result, label = self._concluded(state, frame, result)
         if peak.flag in ("normal", "hard_negative"):
             rate = config.hard_negative_rate if peak.flag == "hard_negative" else config.memory_rate

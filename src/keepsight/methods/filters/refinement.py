@@ -28,7 +28,11 @@ def refine(
     corners, sides = boxes[0, :, :2], np.maximum(boxes[0, :, 2:], 1)
     (kept,) = np.nonzero(sides.max(1) < config.max_aspect * sides.min(1))
     best = kept[np.argsort(-overlaps[0, kept], kind="stable")[:AVERAGED]]
-    return Box(*corners[best].mean(0).tolist(), *sides[best].mean(0).tolist()) if len(best) else None
+    if not len(best):
+        return None
+    found = Box(*corners[best].mean(0).tolist(), *sides[best].mean(0).tolist())
+    centre = np.add(box.centre, config.centre_rate * np.subtract(found.centre, box.centre))
+    return Box.at(centre, *box[2:] * np.divide(found[2:], box[2:]) ** config.size_rate)
 
 
 def _candidates(box: Box, count: int, rng: Generator) -> Floats:
