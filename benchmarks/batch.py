@@ -12,14 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from keepsight.formats.box_text import read_regions
+from keepsight.datasets.files import read_truth
 from keepsight.media.synthetic import SyntheticClip
 
 VIDEOS, MOST_FRAMES, GENERATED_FRAMES = 8, 400, 240
 
 
 def found_jobs(folder: Path) -> list[tuple[Path, tuple[float, ...], int]]:
-    truths = {video: read_regions(video.with_suffix(".txt")) for video in sorted(folder.absolute().glob("*.mp4"))}
+    truths = {video: read_truth(video.with_suffix(".txt"))[0] for video in sorted(folder.absolute().glob("*.mp4"))}
     return [(video, tuple(rows[0]), len(rows)) for video, rows in truths.items() if len(rows) <= MOST_FRAMES][:VIDEOS]
 
 

@@ -4,10 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight import InputError
-from keepsight.formats.box_text import parse_box, parse_region, read_regions, read_rows
+from keepsight.datasets.files import read_truth
+from keepsight.formats.box_text import parse_region, read_rows
+from keepsight.geometry.regions import enclosing_box
 
 BOXES = [[10, 20.5, 30, 40], [-1, 2, 3, 4]]
 ABSENT = [np.nan] * 4
+
+
+def parse_box(*arguments):
+    return enclosing_box(parse_region(*arguments))
 
 
 @pytest.fixture
@@ -93,12 +99,12 @@ def test_what_is_not_a_box_is_refused_with_the_cause(text, cause):
     ],
 )
 def test_files_as_people_save_them(saved, text):
-    assert read_regions(saved(text)).tolist() == BOXES
+    assert read_truth(saved(text))[0].tolist() == BOXES
 
 
 @pytest.mark.parametrize("row", ["1.234;20,5;30;40", "1.234,0;20,5;30;40", '"1,234",20.5,30,40', "1 234;20,5;30;40"])
 def test_thousands_are_told_from_decimals_by_the_other_numbers(saved, row):
-    assert read_regions(saved(f"x;y;w;h\n{row}\n")).tolist() == [[1234, 20.5, 30, 40]]
+    assert read_truth(saved(f"x;y;w;h\n{row}\n"))[0].tolist() == [[1234, 20.5, 30, 40]]
 
 
 def test_corners_in_pairs_are_not_taken_for_thousands():
@@ -106,13 +112,14 @@ def test_corners_in_pairs_are_not_taken_for_thousands():
 
 
 def test_rows_without_a_target_are_absent(saved):
-    regions = read_regions(saved("NaN,NaN,NaN,NaN\n1,2,3,4\n0,0,0,0\n,,,\n5,5,0,9\nnan\n"))
+    regions, _ = read_truth(saved("NaN,NaN,NaN,NaN\n1,2,3,4\n0,0,0,0\n,,,\n5,5,0,9\nnan\n"))
     np.testing.assert_array_equal(regions, [ABSENT, [1, 2, 3, 4], *[ABSENT] * 4])
 
 
-def test_boxes_among_polygons_become_polygons(saved):
-    regions = read_regions(saved("5,0,10,5,5,10,0,5\n1,2,3,4\n0,0,0,0,0,0,0,0\n"))
-    np.testing.assert_array_equal(regions, [[5, 0, 10, 5, 5, 10, 0, 5], [1, 2, 4, 2, 4, 6, 1, 6], ABSENT * 2])
+def test_polygons_among_boxes_are_kept_beside_their_boxes(saved):
+    boxes, regions = read_truth(saved("5,0,10,5,5,10,0,5\n1,2,3,4\n0,0,0,0,0,0,0,0\n"))
+    np.testing.assert_array_equal(boxes, [[0, 0, 10, 10], [1, 2, 3, 4], ABSENT])
+    assert regions[0].tolist() == [5, 0, 10, 5, 5, 10, 0, 5]
 
 
 @pytest.mark.parametrize(
@@ -131,12 +138,12 @@ def test_boxes_among_polygons_become_polygons(saved):
 )
 def test_a_bad_file_is_named_with_its_line(saved, text, cause):
     with pytest.raises(InputError, match=f"boxes.txt.*{cause}"):
-        read_regions(saved(text))
+        read_truth(saved(text))
 
 
 def test_another_encoding_is_named(saved):
     with pytest.raises(InputError, match="UTF-8"):
-        read_regions(saved("1,2,3,4", "utf-16"))
+        read_truth(saved("1,2,3,4", "utf-16"))
 
 
 def test_labels_come_from_a_named_column(saved):

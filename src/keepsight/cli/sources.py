@@ -27,7 +27,6 @@ class _PositionType(click.ParamType):  # type: ignore[type-arg]  # it is not gen
 
 
 PATH = click.Path(path_type=Path, readable=False)
-FRAME = click.IntRange(0)
 POSITION = _PositionType()
 
 box_format_option = click.option(

@@ -82,23 +82,6 @@ def _parse_region(text: str, box_format: BoxFormat, notation: Notation, width: i
     return _region(fenced if len(fenced) in counts else cells, box_format, text)
 
 
-def parse_box(text: str, box_format: BoxFormat = "xywh") -> Box:
-    """The box, or the one around a polygon. Whether it suits a frame is for the tracker to say."""
-    region = parse_region(text, box_format)
-    return Box(*region.tolist()) if len(region) == 4 else Box.around(region)
-
-
-def read_regions(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> Floats:
-    """Ground truth, a row a frame: boxes (n, 4), or polygons (n, 8) if any row is one. NaN where absent."""
-    regions = [row.region if has_area(row.region) else None for row in read_rows(path, box_format)]
-    width = max((len(region) for region in regions if region is not None), default=4)
-    table = np.full((len(regions), width), np.nan)
-    for place, region in enumerate(regions):
-        if region is not None:
-            table[place] = region if len(region) == width else np.take(Box(*region).xyxy, (0, 1, 2, 1, 2, 3, 0, 3))
-    return table
-
-
 def read_rows(
     path: str | os.PathLike[str], box_format: BoxFormat = "xywh", *, numbered: bool = False, videos: bool = False
 ) -> list[Row]:

@@ -52,13 +52,13 @@ class Drafts:
     After an error or a signal nothing is left, unless the work is worth keeping. Close files before the block ends.
 
     Args:
-        keep: an error leaves what was written, and gets a note that says where.
-        in_place: with `keep`, an output that replaces nothing is written under its own name, to be read as it grows.
+        keep: an error leaves what was written, and gets a note that says where. An output that replaces nothing is
+            written under its own name, to be read as it grows.
         resume: with `keep`, go on in what an interrupted run left.
     """
 
-    def __init__(self, *, keep: bool = False, in_place: bool = True, resume: bool = False) -> None:
-        self._keep, self._in_place, self._resume = keep, in_place, resume
+    def __init__(self, *, keep: bool = False, resume: bool = False) -> None:
+        self._keep, self._resume = keep, resume
         self._drafts: list[_Draft] = []
         self._new_folders: list[Path] = []
 
@@ -113,7 +113,7 @@ class Drafts:
 
     def _add(self, output: Path, earlier: tuple[Path, ...]) -> Path:
         place = _draft_path(output, hidden=not self._keep)
-        if self._keep and not place.exists() and (self._resume if earlier else self._in_place):
+        if self._keep and not place.exists() and (self._resume or not earlier):
             place, earlier = output, ()
         elif not self._resume:
             _remove(place)

@@ -71,7 +71,7 @@ class _Lane:
     """One stream, copied. Its packets wait here, on the new video's clock, until the picture has caught up."""
 
     def __init__(self, source: Stream, target: Stream, *, hides_lead_in: bool = False) -> None:
-        self._source, self._target, self._tick = source, target, Fraction(source.time_base or 1)
+        self._target, self._tick = target, Fraction(source.time_base or 1)
         self.is_sound = source.type == "audio"
         self._hides_lead_in = hides_lead_in and self.is_sound  # by an edit list, or by decoding it
         self._one_at_a_time = self.is_sound or target.codec_context.name == "mov_text"

@@ -33,7 +33,6 @@ class Outputs:
     masks: Path | None = None  # a folder
     rotated: bool = False  # add the rotated box's corners to the rows
     print_rows: bool = False  # write the CSV to standard output
-    in_place: bool = True  # an output that replaces nothing grows under its own name
     resume: bool = False  # go on in the CSV and the masks that an interrupted run left
     quality: Quality = DEFAULT_QUALITY  # of the video
     sound: Path | None = None  # the source, if the video is to have its sound and subtitles
@@ -71,7 +70,7 @@ class Recorder:
     def __enter__(self) -> Self:
         outputs = self._outputs
         with ExitStack() as stack:
-            drafts = stack.enter_context(Drafts(keep=True, in_place=outputs.in_place, resume=outputs.resume))
+            drafts = stack.enter_context(Drafts(keep=True, resume=outputs.resume))
             if outputs.csv or outputs.print_rows:
                 draft = outputs.csv and drafts.file(outputs.csv)
                 file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()

@@ -20,7 +20,7 @@ from keepsight.media.images import read_labels
 from keepsight.tracks.recording import mask_path
 from keepsight.tracks.scaling import Size, scaled_labels, scaled_row
 from keepsight.tracks.targets import checked_label
-from keepsight.tracks.work import BRIDGED_ORIGIN, IS_ABSENT, UNKNOWN_ORIGIN, Entry, WorkFile, video_facts
+from keepsight.tracks.work import BRIDGED_ORIGIN, IS_ABSENT, UNKNOWN_ORIGIN, WorkFile, video_facts
 
 _KINDS = {
     "tracked": "1",
@@ -51,12 +51,10 @@ class SavedTrack:
         some, lacking = (work.query(f"SELECT 1 FROM boxes WHERE mask {test} LIMIT 1") for test in ("NOTNULL", "ISNULL"))
         self.masked = bool(some) and (work.wants_masks() or not lacking)
 
-    def entries(self, label: str | None = None) -> Iterator[Entry]:
-        """In the order of frames, for one target or for all."""
-        return self._work.entries([self._targets[each] for each in ([label] if label else self.labels)])
-
     def rows(self, label: str | None = None) -> Iterator[TrackRow]:
-        return (entry.row for entry in self.entries(label))
+        """In the order of frames, for one target or for all."""
+        targets = [self._targets[each] for each in ([label] if label else self.labels)]
+        return (entry.row for entry in self._work.entries(targets))
 
     def absences(self, label: str) -> list[range]:
         return self._work.absences(self._targets[label])

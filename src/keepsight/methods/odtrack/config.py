@@ -22,8 +22,6 @@ class OdtrackConfig(OstrackConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_range(self, 1, math.inf, "segments", "exact_frames")
-        if self.attention not in ("concatenated", "separated"):
-            raise InputError(f'attention must be "concatenated" or "separated"; got {self.attention!r}')
         if self.dpe and self.attention == "separated":
             raise InputError("dpe needs the concatenated attention")
 

@@ -32,10 +32,6 @@ class MobileNet(nn.Module):
     def train(self, mode: bool = True) -> "MobileNet":
         return super().train(False)
 
-    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
-        """Take the stages that we use from timm's weights for the whole network."""
-        self.load_state_dict({key: weights[key] for key in self.state_dict()})
-
     def forward(self, pixels: Tensor) -> list[Tensor]:
         features = [self.bn1(self.conv_stem(pixels))]
         for stage in self.blocks:

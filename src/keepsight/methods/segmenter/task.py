@@ -13,7 +13,6 @@ from keepsight.methods.segmenter.model import SegmenterModel
 from keepsight.methods.segmenter.objective import SegmenterObjective
 from keepsight.training.preview import Tile
 from keepsight.training.task import Task
-from keepsight.weights.backbones import download_tensors
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class SegmenterTask(Task[SegmenterSettings]):
     def build_model(self) -> SegmenterModel:
         model = SegmenterModel(self.settings.model)
         if self.settings.backbone is not None:
-            model.backbone.load_pretrained(download_tensors(self.settings.backbone))
+            model.load_backbone(self.settings.backbone)
         return model
 
     def objective(self, model: SegmenterModel) -> SegmenterObjective:

@@ -29,8 +29,6 @@ class StarkConfig(TwoStreamConfig):
         require_range(self, 1, math.inf, "update_interval")
         require_range(self, 0, 1, "update_score")
         require_range(self, 0, math.inf, "encoder_layers", "decoder_layers")
-        if self.box_head not in ("corners", "perceptron"):
-            raise InputError(f'box_head must be "corners" or "perceptron"; got {self.box_head!r}')
         if self.box_head == "perceptron" and not self.decoder_layers:
             raise InputError("box_head must be the corners where there is no decoder, whose token the perceptron reads")
         if not (self.encoder_layers or self.decoder_layers):
