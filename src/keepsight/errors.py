@@ -1,6 +1,8 @@
 """The errors that keepsight raises on purpose."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class KeepsightError(Exception):
@@ -27,6 +29,17 @@ class MissingExtraError(KeepsightError, ImportError):
     """What was asked for needs an optional dependency. The message gives the install command."""
 
     exit_status = 2
+
+
+@contextmanager
+def refusals_from(place: object) -> Iterator[None]:
+    """An `InputError` in the block begins with `place`, such as a file and its line, unless that is None."""
+    try:
+        yield
+    except InputError as error:
+        if place is None:
+            raise
+        raise InputError(f"{place}: {error}") from error
 
 
 def is_full_disk(error: BaseException | None) -> bool:

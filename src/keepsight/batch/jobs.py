@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.box_text import FRAME_COLUMN, BoxFormat, Row, frame_number, has_area, read_rows, without_summary
 from keepsight.formats.keyframe_text import KeyframeRow
 from keepsight.formats.spreadsheet import from_cell
@@ -31,14 +31,12 @@ def read_jobs(path: Path, box_format: BoxFormat = "xywh") -> list[Job]:
     # A spreadsheet's row of sums has its name where the video would be.
     named = [row._replace(label=row.label or _cell(row, _VIDEO_COLUMN)) for row in rows.values()]
     for row in (rows[each.line] for each in without_summary(named, path)):
-        try:
+        with refusals_from(f"{path}, line {row.line}"):
             if not (text := from_cell(_cell(row, _VIDEO_COLUMN))):
                 raise InputError("the row needs a file or a folder in a column called video")
             if not has_area(row.region):
                 raise InputError("the row needs a box of four numbers, with an area")
             frame = frame_number(_cell(row, _START_COLUMN) or "0")
-        except InputError as error:
-            raise InputError(f"{path}, line {row.line}: {error}") from None
         video = Path(os.path.abspath(path.parent / os.path.expanduser(text)))  # noqa: PTH100, PTH111
         boxes[video].append(KeyframeRow(frame, row.label, row.region, line=row.line))
     return [

@@ -17,7 +17,7 @@ from keepsight.progress import progress
 from keepsight.tracker import Tracker
 from keepsight.tracks.guided import GuidedRun
 from keepsight.tracks.keyframes import gather_guidance
-from keepsight.tracks.recording import Outputs, Recorder
+from keepsight.tracks.recording import Outputs, recording
 from keepsight.tracks.refined import refined
 from keepsight.weights.digests import weights_digest
 
@@ -90,7 +90,7 @@ def _track(task: Task, csv: Path, tracker: Tracker) -> None:
         run = GuidedRun(footage, guides)
         if csv.exists():
             run.resume(outputs)
-        with closing(run.steps(tracker)) as tracked, Recorder(outputs, run.playback) as recorder:
+        with closing(run.steps(tracker)) as tracked, recording(outputs, run.playback) as write:
             steps = progress(tracked, run.length, job.name, bar=task.bar)
             for step in refined(steps, footage, guides, tracker, images=False) if settings.refine else steps:
-                recorder.write(step)
+                write(step)

@@ -15,7 +15,7 @@ from keepsight.media.frames import Playback
 from keepsight.progress import progress
 from keepsight.tracker import Tracker
 from keepsight.tracks.following import Step
-from keepsight.tracks.recording import Outputs, Recorder
+from keepsight.tracks.recording import Outputs, recording
 
 
 class Extent(Protocol):
@@ -58,9 +58,9 @@ def record(
     began, count, dropped = time.perf_counter(), 0, 0
     steps = itertools.chain(iter([*itertools.islice(steps, 1)]), steps)
     among_rows = outputs.print_rows and sys.stdout.isatty()
-    with Recorder(outputs, source.playback) as recorder:
+    with recording(outputs, source.playback) as write:
         for step in finish(steps if among_rows else progress(steps, source.length, "tracking")):
-            recorder.write(step)
+            write(step)
             if count == 0:
                 first = step.frame.index
             count, dropped = count + 1, step.frame.index - first - count

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from keepsight.arrays import Array
 from keepsight.datasets import Sequence
-from keepsight.errors import InputError
+from keepsight.errors import refusals_from
 from keepsight.methods.base import Result
 from keepsight.tracker import Tracker
 
@@ -31,10 +31,8 @@ class Follower:
         start = self._start_region(sequence, frames[0])
         for index, image in zip(frames, sequence.frames.read(frames), strict=True):
             began = time.perf_counter()
-            try:
+            with refusals_from(f"frame {index}"):
                 result = self.tracker.init(image, start) if index == frames[0] else self.tracker.update(image)
-            except InputError as error:
-                raise InputError(f"frame {index}: {error}") from error
             self.seconds.append(time.perf_counter() - began)
             if index != frames[0]:
                 self.update_seconds.append(self.seconds[-1])

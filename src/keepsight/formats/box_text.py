@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from keepsight.arrays import Floats
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.notation import Notation, declared_separator
 from keepsight.formats.spreadsheet import from_cell
 from keepsight.geometry.boxes import Box
@@ -100,7 +100,7 @@ def read_rows(
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        try:
+        with refusals_from(f"{path}, line {number}"):
             if len(line) > MAX_LINE_LENGTH:
                 raise InputError(f"it has {len(line):,} characters; the limit is {MAX_LINE_LENGTH:,}")
             if re.match(r"\s*#+(\s|$)", line):
@@ -119,8 +119,6 @@ def read_rows(
                 rows.append(_numbered_row(number, line, box_format, notation, width))
             else:
                 rows.append(Row(number, _parse_region(line, box_format, notation, width)))
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
     if not rows:
         raise InputError(f"{path}: holds no box" + (", only text" if headed else ""))
     return rows

@@ -3,10 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from keepsight.errors import DamagedFramesError, is_full_disk, root_cause
 from keepsight.signals import uninterrupted
@@ -46,7 +45,7 @@ class _Draft:
         return [(path, self.output / path.relative_to(self.place)) for path in written]
 
 
-class Drafts:
+class Drafts(AbstractContextManager["Drafts"]):
     """Says where to write each output, and moves them all into place when the `with` block ends without an error.
 
     After an error or a signal nothing is left, unless the work is worth keeping. Close files before the block ends.
@@ -61,9 +60,6 @@ class Drafts:
         self._keep, self._resume = keep, resume
         self._drafts: list[_Draft] = []
         self._new_folders: list[Path] = []
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         with uninterrupted():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.arrays import Floats
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.box_text import BoxFormat, Row, frame_number, has_area, read_rows, without_summary
 from keepsight.formats.spreadsheet import to_cell
 
@@ -27,10 +27,8 @@ class KeyframeRow(NamedTuple):
 def read_keyframes(path: str | os.PathLike[str], box_format: BoxFormat = "xywh") -> list[KeyframeRow]:
     keyframes = []
     for row in without_summary(read_rows(path, box_format, numbered=True), path):
-        try:
+        with refusals_from(f"{path}, line {row.line}"):
             keyframes.append(_keyframe(row))
-        except InputError as error:
-            raise InputError(f"{path}, line {row.line}: {error}") from None
     return keyframes
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from keepsight.arrays import Floats
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.annotation_text import read_lines, read_table
 from keepsight.formats.box_text import parse_region
 from keepsight.geometry.regions import NO_BOX, Region, RunLengthMask
@@ -50,10 +50,8 @@ def read_vot_rows(path: Path) -> list[Row]:
         return _read_binary(path)
     rows = []
     for number, line in enumerate(read_lines(path), 1):
-        try:
+        with refusals_from(f"{path}, line {number}"):
             rows += [_parse_row(line.strip())] if line.strip() else []
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
     return rows
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.box_text import Row, read_rows
 from keepsight.formats.spreadsheet import from_cell
 from keepsight.geometry.boxes import Box
@@ -43,8 +43,6 @@ def read_seeds(file: Path, folder: Path, videos: Sequence[Path]) -> dict[Path, l
 
 def _seed(file: Path, row: Row, footage: Footage) -> Seed:
     assert row.frame is not None
-    try:
+    with refusals_from(f"{file}, line {row.line}"):
         footage.check_frame(row.frame)
         return Seed(row.frame, checked_start(row.region, width=footage.width, height=footage.height).box)
-    except InputError as error:
-        raise InputError(f"{file}, line {row.line}: {error}") from None

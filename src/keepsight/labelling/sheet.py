@@ -6,10 +6,9 @@ import numpy as np
 from keepsight.arrays import Array, Image
 from keepsight.datasets.labels import State, VideoLabels
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.windows import sample_window
 from keepsight.media.footage import Footage
 from keepsight.methods.base import Result
-from keepsight.tracks.drawing import draw_caption, draw_region, target_color
+from keepsight.tracks.drawing import close_up, draw_caption, draw_region, target_color
 
 TILE, TILES, COLUMNS = 72, 8, 2  # a track's strip has so many crops of that side
 OVERVIEWS, MOST_TRACKS = 3, 32
@@ -30,7 +29,7 @@ def draw_sheet(labels: VideoLabels, footage: Footage) -> Image:
     for number in np.union1d(labels.frames[crop_rows], overview_frames):
         image = footage.frame(int(number)).image
         for row in crop_rows[labels.frames[crop_rows] == number]:
-            crops[row] = _crop(image, labels, row)
+            crops[row] = close_up(image, Box(*map(float, labels.boxes[row])), TILE, target_color(labels.tracks[row]))
         if number in overview_frames:
             overviews.append(_overview(image, labels, np.flatnonzero(seen & (labels.frames == number)), overview_size))
     strips = [_strip(labels, track, [crops[row] for row in rows]) for track, rows in shown.items()]
@@ -47,17 +46,6 @@ def _overview(image: Image, labels: VideoLabels, rows: Array, size: tuple[int, i
         mask = cv2.resize(labels.mask(row).view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
         draw_region(small, Result(Box(*labels.boxes[row] * scale), 1, True, mask), target_color(labels.tracks[row]))
     return small
-
-
-def _crop(image: Image, labels: VideoLabels, row: int) -> Image:
-    box = Box(*map(float, labels.boxes[row]))
-    side = 1.5 * max(box.w, box.h)
-    window = Box.from_centre(*box.centre, side, side)
-    crop = sample_window(image, window, TILE).copy()
-    inner = Box(*np.multiply(box.relative_to(window), TILE))
-    left, top, right, bottom = map(round, inner.xyxy)
-    cv2.rectangle(crop, (left, top), (right, bottom), target_color(labels.tracks[row]))
-    return crop
 
 
 def _strip(labels: VideoLabels, track: int, crops: list[Image]) -> Image:

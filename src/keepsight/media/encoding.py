@@ -3,10 +3,10 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 import av
 import cv2
@@ -39,7 +39,7 @@ def check_video_name(path: Path) -> None:
         raise InputError(f"{path}: a video's name must end in one of {', '.join(_KINDS)}")
 
 
-class VideoWriter:
+class VideoWriter(AbstractContextManager["VideoWriter"]):
     """Keeps each frame's time, with the first frame at time 0. Use it in a `with` block.
 
     The video is 8-bit 4:2:0 in BT.709, which all players show. For H.264, an odd side gains a pixel at its end.
@@ -100,9 +100,6 @@ class VideoWriter:
             if stream is not None:
                 self._encode(stream, None)
                 self._write_until(self._end, last=True)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import os
 from collections.abc import Generator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
@@ -34,7 +35,7 @@ def fingerprint(files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-class Footage:
+class Footage(AbstractContextManager["Footage"]):
     """For one thread at a time; `twin` gives another its own. Use it in a `with` block.
 
     A video that is cut short ends there, and `damage` then says where and why. A damaged frame has a placeholder.
@@ -59,9 +60,6 @@ class Footage:
             self._damaged.update(np.flatnonzero(self._frames.marks == UNKNOWN).tolist())
         else:
             self.length = self._frames.length
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

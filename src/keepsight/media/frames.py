@@ -10,6 +10,7 @@ import numpy as np
 
 from keepsight.arrays import Image
 from keepsight.errors import InputError
+from keepsight.stretches import stretches_of
 
 MAX_FRAME_SIDE = 16384
 DEFAULT_RATE = Fraction(30)  # frames a second, for a source that states none
@@ -72,13 +73,12 @@ class Reader(Protocol):
 
 def damaged_frames_text(numbers: Iterable[int]) -> str:
     """Such as "frames 12 to 19 and 40 are damaged"."""
-    ordered = np.unique(np.fromiter(numbers, int))
-    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
+    runs = stretches_of(numbers)
     *others, last = [f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:_MOST_NAMED]] + (
         [f"{sum(map(len, runs[_MOST_NAMED:]))} later ones"] if len(runs) > _MOST_NAMED else []
     )
     named = f"{', '.join(others)} and {last}" if others else last
-    return f"frames {named} are damaged" if len(ordered) > 1 else f"frame {named} is damaged"
+    return f"frames {named} are damaged" if sum(map(len, runs)) > 1 else f"frame {named} is damaged"
 
 
 def check_size(width: int, height: int, name: object) -> None:

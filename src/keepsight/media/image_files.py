@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
@@ -25,7 +24,7 @@ _SUBFILE_TYPE, _BITS, _DESCRIPTION = 254, 258, 270  # TIFF tags
 PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS and max(PIL.Image.MAX_IMAGE_PIXELS, MAX_FRAME_SIDE**2)
 
 
-class ImageFile:
+class ImageFile(AbstractContextManager["ImageFile"]):
     """For one thread at a time. Use it in a `with` block."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -43,9 +42,6 @@ class ImageFile:
         except InputError:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

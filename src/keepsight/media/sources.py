@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from datetime import timedelta
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from keepsight.errors import DamagedFramesError, InputError
 from keepsight.media import containers
@@ -26,7 +26,7 @@ Location: TypeAlias = str | os.PathLike[str] | int
 _STACK_SUFFIXES = (".tif", ".tiff", ".webp")  # FFmpeg would read their first page only
 
 
-class Source:
+class Source(AbstractContextManager["Source"]):
     """Frames of one size, to be iterated once. Use it in a `with` block."""
 
     def __init__(self, reader: Reader, start: int, end: Position | None, ahead: bool) -> None:
@@ -50,9 +50,6 @@ class Source:
         if self._frames is None:
             self._frames = ReadAhead(self._read(), drop=self.live) if self._ahead or self.live else self._read()
         return self._frames
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

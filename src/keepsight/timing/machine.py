@@ -1,19 +1,18 @@
 """The facts about this machine that a timing needs beside it."""
 
-import os
 import platform
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+from keepsight.parallel.processes import usable_cores
 from keepsight.runtime.processor import thread_limit
 
 
 def describe_processor() -> str:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = f", OMP_NUM_THREADS={threads}" if (threads := thread_limit()) else ""
-    return f"{_processor_name() or platform.machine()}, {cores} logical cores{limit}"
+    return f"{_processor_name() or platform.machine()}, {usable_cores()} logical cores{limit}"
 
 
 def _processor_name() -> str:

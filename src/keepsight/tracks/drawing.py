@@ -9,13 +9,16 @@ import numpy as np
 
 from keepsight.arrays import Floats, Image, Mask
 from keepsight.errors import InputError
+from keepsight.geometry.boxes import Box
 from keepsight.geometry.polygons import box_corners
+from keepsight.geometry.windows import sample_window
 from keepsight.methods.base import Result
 
 Rgb = tuple[int, ...]
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LEAST_FONT_SIZE = 16  # pixels; the strokes of Chinese characters need as many
 _LONGEST_LABEL = 500  # letters; more fit in no picture
+_CLOSE_UP_MARGIN = 1.5
 _SHIFT = 4  # OpenCV takes coordinates with this many fractional bits
 _FAR = 1 << 20  # pixels; keeps those coordinates within 32 bits
 
@@ -69,6 +72,14 @@ def draw_region(image: Image, result: Result, color: Rgb) -> None:
     _outline(image, box_corners(result.box), color, bold if result.polygon is None else 1)
     if result.visible and result.polygon is not None:
         _outline(image, result.polygon, color, bold)
+
+
+def close_up(image: Image, box: Box, size: int, color: Rgb) -> Image:
+    """A square of `size` pixels a side around the box, which is outlined."""
+    side = _CLOSE_UP_MARGIN * max(box.w, box.h, 1)
+    window = Box.from_centre(*box.centre, side, side)
+    left, top, right, bottom = (round(size * edge) for edge in box.relative_to(window).xyxy)
+    return cv2.rectangle(sample_window(image, window, size), (left, top), (right, bottom), color)
 
 
 def _unit(image: Image) -> float:

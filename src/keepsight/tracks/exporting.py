@@ -15,7 +15,7 @@ from keepsight.formats.exports.base import File, Track, frame_stem, frames_of
 from keepsight.media.footage import Footage
 from keepsight.media.images import jpeg_bytes
 from keepsight.progress import progress
-from keepsight.tracks.stretches import in_words, merged
+from keepsight.stretches import in_words, stretches_of
 
 # All that an export puts in a folder. --overwrite removes these, or a shorter export would leave a mix of two.
 _FOLDER_FILES = re.compile(
@@ -96,7 +96,7 @@ def missing(track: Track, format_name: str | None = None) -> list[str]:
             sentences.append(f"{label!r} has no mask in {in_words(stretches)}.")
     if kind and kind.images and track.video and (frames := frames_of(track, "tracked") - kind.images(track).keys()):
         sentences.append(
-            f"The set leaves out {in_words(merged(range(frame, frame + 1) for frame in frames))}, since a target "
+            f"The set leaves out {in_words(stretches_of(frames))}, since a target "
             "there is lost or unfinished, and would be learnt as background. Mark it absent where it is gone."
         )
     return sentences

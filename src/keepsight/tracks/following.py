@@ -5,6 +5,7 @@ from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from keepsight.errors import refusals_from
 from keepsight.formats.track_csv import TrackRow
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
@@ -53,7 +54,7 @@ class Keyframe:
     back_to: int  # the first frame that it accounts for: its own, unless it also runs backwards
 
     def start(self, tracker: Tracker, frame: Frame) -> Result:
-        with self.target.named_in_refusals():
+        with refusals_from(self.target.origin):
             frame.check_sound()
             height, width = frame.image.shape[:2]
             return tracker.init(frame.image, self.target.region_in(width, height))

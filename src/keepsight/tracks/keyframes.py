@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.keyframe_text import KeyframeRow
 from keepsight.geometry.polygons import box_corners
 from keepsight.geometry.starts import checked_start
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
+from keepsight.stretches import merged
 from keepsight.tracks.following import Keyframe, Tracklet
-from keepsight.tracks.stretches import merged
 from keepsight.tracks.targets import Target, checked_label
 
 
@@ -64,14 +64,9 @@ def as_absent(result: Result) -> Result:
 def spans_of(tracklets: Iterable[Tracklet]) -> list[range]:
     """The frames that tracklets of one direction still need, each once, in the order in which they need them."""
     wanted = [tracklet.remaining for tracklet in tracklets if tracklet.remaining]
-    spans: list[range] = []
-    for frames in sorted(wanted, key=lambda frames: frames.start * frames.step):
-        step = frames.step
-        if spans and frames.start * step <= spans[-1].stop * step:
-            spans[-1] = range(spans[-1].start, max(spans[-1].stop * step, frames.stop * step) * step, step)
-        else:
-            spans.append(frames)
-    return spans
+    if all(frames.step > 0 for frames in wanted):
+        return merged(wanted)
+    return [span[::-1] for span in reversed(merged(frames[::-1] for frames in wanted))]
 
 
 def read_spans(footage: Footage, spans: Iterable[range]) -> Generator[Frame, None, None]:
@@ -98,7 +93,7 @@ def gather_guidance(
     absences = defaultdict(list)
     for row in rows:
         target = Target(() if row.region is None else row.region, None, f"{path}, line {row.line}", row.frame_size)
-        with target.named_in_refusals():
+        with refusals_from(target.origin):
             if not (label := row.label or unnamed):
                 raise InputError("there are several targets, so the row needs a label")
             label = checked_label(label)
@@ -124,7 +119,7 @@ def gather_guidance(
 def _checked(by_frame: Mapping[int, Keyframe], footage: Footage, both_ways: bool) -> list[Keyframe]:
     keys: list[Keyframe] = []
     for frame, key in sorted(by_frame.items()):
-        with key.target.named_in_refusals():
+        with refusals_from(key.target.origin):
             footage.check_frame(frame)
             checked_start(
                 key.target.region_in(footage.width, footage.height), width=footage.width, height=footage.height

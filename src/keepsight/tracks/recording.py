@@ -3,11 +3,12 @@
 import dataclasses
 import re
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO
 
 import numpy as np
 
@@ -57,50 +58,35 @@ class Outputs:
         return sorted(path for path in self.masks.iterdir() if re.fullmatch(r"\d{6,}\.png", path.name))
 
 
-class Recorder:
-    """Creates the outputs on entering a `with` block, and closes them on leaving it, however that happens.
+@contextmanager
+def recording(outputs: Outputs, playback: Playback) -> Iterator[Callable[[Step], None]]:
+    """Gives the function that writes a step. The outputs are closed however the block ends.
 
     They replace earlier outputs only if the run came to its end.
     """
+    sinks: list[Callable[[Step], object]] = []
 
-    def __init__(self, outputs: Outputs, playback: Playback) -> None:
-        self._outputs, self._playback = outputs, playback
-        self._sinks: list[Callable[[Step], object]] = []
-
-    def __enter__(self) -> Self:
-        outputs = self._outputs
-        with ExitStack() as stack:
-            drafts = stack.enter_context(Drafts(keep=True, resume=outputs.resume))
-            if outputs.csv or outputs.print_rows:
-                draft = outputs.csv and drafts.file(outputs.csv)
-                file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()
-                if draft and draft.is_file():
-                    lock(file)
-                rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
-                self._sinks.append(lambda step: rows.write(step.rows()))
-            if outputs.video:
-                draft = drafts.file(outputs.video)
-                video = VideoWriter(
-                    outputs.video, self._playback, draft=draft, quality=outputs.quality, sound=outputs.sound
-                )
-                self._behind(stack, lambda step: video.write(annotated(step)), finish=video.close)
-            if outputs.masks:
-                folder = drafts.folder(outputs.masks, outputs.earlier_masks())
-                self._behind(stack, lambda step: write_masks(folder, step))
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
-
-    def write(self, step: Step) -> None:
-        for sink in self._sinks:
+    def write(step: Step) -> None:
+        for sink in sinks:
             sink(step)
 
-    def _behind(
-        self, stack: ExitStack, write: Callable[[Step], None], finish: Callable[[], None] | None = None
-    ) -> None:
-        self._sinks.append(stack.enter_context(closing(WriteBehind(write, finish))).put)
+    with Drafts(keep=True, resume=outputs.resume) as drafts, ExitStack() as stack:
+        if outputs.csv or outputs.print_rows:
+            draft = outputs.csv and drafts.file(outputs.csv)
+            file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()
+            if draft and draft.is_file():
+                lock(file)
+            rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
+            sinks.append(lambda step: rows.write(step.rows()))
+        if outputs.video:
+            draft = drafts.file(outputs.video)
+            video = VideoWriter(outputs.video, playback, draft=draft, quality=outputs.quality, sound=outputs.sound)
+            drawing = WriteBehind[Step](lambda step: video.write(annotated(step)), video.close)
+            sinks.append(stack.enter_context(closing(drawing)).put)
+        if outputs.masks:
+            folder = drafts.folder(outputs.masks, outputs.earlier_masks())
+            sinks.append(stack.enter_context(closing(WriteBehind[Step](partial(write_masks, folder)))).put)
+        yield write
 
 
 def annotated(step: Step) -> Frame:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, refusals_from
 from keepsight.formats.exports.base import FrameKind
 from keepsight.formats.keyframe_text import KeyframeRow
 from keepsight.formats.track_csv import TrackRow, read_track
@@ -17,6 +17,7 @@ from keepsight.formats.work_file import check_video, copy_work, is_database, sto
 from keepsight.geometry.regions import RunLengthMask
 from keepsight.media.footage import Footage
 from keepsight.media.images import read_labels
+from keepsight.stretches import stretches_of
 from keepsight.tracks.recording import mask_path
 from keepsight.tracks.scaling import Size, scaled_labels, scaled_row
 from keepsight.tracks.targets import checked_label
@@ -95,10 +96,8 @@ def open_track(
         states_size = is_work or _load_csv(work, path, footage, masks)
         if is_work and video:
             check_video(path, work.video, video)
-        try:
+        with refusals_from(path):
             track = SavedTrack(work, labels, states_size=states_size)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         yield track
 
 
@@ -108,7 +107,7 @@ def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path |
     absent: dict[int, list[int]] = {}
     stated: Size | None = None
     for row in read_track(path):
-        try:
+        with refusals_from(f"{path}, frame {row.frame} of {row.target!r}"):
             row = dataclasses.replace(row, target=checked_label(row.target))
             stated = stated or row.frame_size
             work.frame_size = work.frame_size or stated
@@ -120,16 +119,14 @@ def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path |
             target = targets[row.target] = targets.get(row.target) or work.add_target(row.target)
             if work.query("SELECT 1 FROM boxes WHERE target = ? AND frame = ?", target, row.frame):
                 raise InputError("there are two rows")
-        except InputError as error:
-            raise InputError(f"{path}, frame {row.frame} of {row.target!r}: {error}") from None
         work.put(target, BRIDGED_ORIGIN if row.bridged else UNKNOWN_ORIGIN, row)
         if row.absent:
             absent.setdefault(target, []).append(row.frame)
     if masks:
         _load_masks(work, list(targets.values()), masks, stated or work.frame_size)
     for target, frames in absent.items():
-        for run in np.split(ordered := np.sort(frames), np.flatnonzero(np.diff(ordered) > 1) + 1):
-            work.mark(target, range(run[0], run[-1] + 1), absent=True)
+        for stretch in stretches_of(frames):
+            work.mark(target, stretch, absent=True)
     return stated is not None
 
 

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,15 +31,6 @@ class Target:
         if self.frame_size is None or isinstance(self.region, Normalised):
             return self.region
         return (np.reshape(self.region, (-1, 2)) * scale_factors(self.frame_size, (width, height))).ravel()
-
-    @contextmanager
-    def named_in_refusals(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if self.origin is None:
-                raise
-            raise InputError(f"{self.origin}: {error}") from error
 
 
 def labelled(targets: Sequence[Target], labels: Sequence[str] = ()) -> dict[str, Target]:

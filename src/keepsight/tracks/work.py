@@ -18,10 +18,10 @@ from keepsight.geometry.regions import RunLengthMask
 from keepsight.media.footage import Footage
 from keepsight.media.frames import Frame
 from keepsight.methods.base import Result
+from keepsight.stretches import between, stretches_of
 from keepsight.tracks.following import Keyframe
 from keepsight.tracks.history import History
 from keepsight.tracks.keyframes import Guidance
-from keepsight.tracks.stretches import between
 from keepsight.tracks.targets import Target
 
 UNKNOWN_ORIGIN = -1  # of a box from a CSV
@@ -117,13 +117,7 @@ class WorkFile(History):
     def stretches(self, target: int, condition: str = "1") -> list[range]:
         """The frames whose row of `boxes`, called `box`, meets an SQL condition."""
         statement = f"SELECT frame FROM boxes AS box WHERE target = ? AND {condition} ORDER BY frame"
-        found: list[list[int]] = []
-        for (frame,) in self.connection.execute(statement, (target,)):
-            if found and found[-1][1] == frame:
-                found[-1][1] += 1
-            else:
-                found.append([frame, frame + 1])
-        return [range(*ends) for ends in found]
+        return stretches_of(frame for (frame,) in self.connection.execute(statement, (target,)))
 
     def untracked(self, target: int) -> list[range]:
         """The frames without a box in which the target is not marked absent. Without a video, up to the last box."""

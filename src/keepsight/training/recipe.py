@@ -16,6 +16,7 @@ from pydantic import (
 
 from keepsight.configs.validation import apply_overrides, validated
 from keepsight.errors import InputError
+from keepsight.formats.box_text import read_text
 from keepsight.methods.registry import recipes
 from keepsight.training.task import Settings, find_task
 
@@ -84,11 +85,9 @@ def _read(name: str, within: tuple[Path, ...] = ()) -> tuple[Path, dict[str, Any
     if path.resolve() in within:
         raise InputError(f"{path} extends itself")
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: a recipe must be saved as UTF-8") from error
     if "extends" in values:
         values = _merged(_read(str(values.pop("extends")), (*within, path.resolve()))[1], values)
     return path, values

@@ -15,8 +15,8 @@ from keepsight.errors import InputError
 from keepsight.formats.track_csv import TrackRow
 from keepsight.geometry.starts import checked_start
 from keepsight.media.footage import Footage
+from keepsight.stretches import in_words
 from keepsight.tracker import Tracker
-from keepsight.tracks.stretches import in_words
 from keepsight.tracks.targets import checked_label
 from keepsight.tracks.work import WorkFile, video_facts
 from keepsight.ui.doubts import find_changes

@@ -3,18 +3,15 @@
 import threading
 from dataclasses import replace
 
-import cv2
-
 from keepsight.geometry.boxes import Box
-from keepsight.geometry.windows import sample_window
 from keepsight.media.footage import Footage
 from keepsight.media.frames import NO_PICTURE, Frame
 from keepsight.media.images import jpeg_bytes
+from keepsight.tracks.drawing import close_up
 
 CACHE_BYTES = 32 * 2**20
 STEPS_BACK = 8  # frames decoded at once for someone who steps backwards, since each step would need a seek
 CROP_PIXELS = 192
-CROP_MARGIN = 1.5
 
 
 class Pictures:
@@ -35,14 +32,9 @@ class Pictures:
             return self._cache[number]
 
     def crop(self, number: int, box: Box) -> bytes:
-        """A square around the box, which is outlined."""
         with self._lock:
             image = self._footage.frame(number).image
-        side = CROP_MARGIN * max(box.w, box.h, 1)
-        window = Box.from_centre(*box.centre, side, side)
-        crop = sample_window(image, window, CROP_PIXELS)
-        left, top, right, bottom = (round(CROP_PIXELS * edge) for edge in box.relative_to(window).xyxy)
-        return jpeg_bytes(cv2.rectangle(crop, (left, top), (right, bottom), (255, 255, 255)))
+        return jpeg_bytes(close_up(image, box, CROP_PIXELS, (255, 255, 255)))
 
     def check_sound(self, number: int) -> None:
         """Refuse a frame that was shown as a placeholder, since no tracker could start there."""

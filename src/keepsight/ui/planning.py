@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from keepsight.stretches import between, merged
 from keepsight.tracks.changes import ChangeDetector
 from keepsight.tracks.following import Tracklet
-from keepsight.tracks.stretches import between, merged
 from keepsight.tracks.work import Goal, WorkFile
 
 

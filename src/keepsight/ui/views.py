@@ -5,10 +5,10 @@ from typing import Any
 
 from keepsight.formats.exports import FORMATS
 from keepsight.geometry.instances import without_overlaps
+from keepsight.stretches import in_words
 from keepsight.tracks.blurring import whole_blurs
 from keepsight.tracks.drawing import target_color
 from keepsight.tracks.exporting import missing
-from keepsight.tracks.stretches import in_words
 from keepsight.tracks.work import IS_ABSENT, Entry, WorkFile
 from keepsight.ui.doubts import doubt_level
 from keepsight.ui.editor import Editor

@@ -14,6 +14,16 @@ def merged(stretches: Iterable[range]) -> list[range]:
     return joined
 
 
+def stretches_of(frames: Iterable[int]) -> list[range]:
+    runs: list[list[int]] = []
+    for frame in sorted(frames):
+        if runs and frame <= runs[-1][1]:
+            runs[-1][1] = frame + 1
+        else:
+            runs.append([frame, frame + 1])
+    return [range(*ends) for ends in runs]
+
+
 def between(stretches: Iterable[range], length: int) -> list[range]:
     """The frames from 0 up to `length` that are in none of the stretches."""
     covered = merged([range(-1, 0), *stretches, range(length, length + 1)])

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.tracks.stretches import between, in_words, merged
+from keepsight.stretches import between, in_words, merged
 
 
 @given(st.lists(st.builds(range, st.integers(0, 24), st.integers(0, 24))), st.integers(0, 20))
