@@ -10,9 +10,13 @@ import click
 from keepsight.batch.folder import TrackFile
 from keepsight.batch.jobs import read_jobs
 from keepsight.batch.worker import Settings, Task, Worker
-from keepsight.cli.options import refine_option, runtime_options, settings_option, tracker_option, weights_option
-from keepsight.cli.running import check_settings
-from keepsight.cli.sources import PATH, box_format_option, fps_option
+from keepsight.cli.options import (
+    PATH,
+    refine_option,
+    tracker_arguments,
+    tracker_options,
+)
+from keepsight.cli.sources import box_format_option, fps_option
 from keepsight.errors import InputError, KeepsightError
 from keepsight.formats.box_text import BoxFormat
 from keepsight.formats.destinations import check_destinations
@@ -34,10 +38,7 @@ _DEFAULT_WORKERS = 4  # at most, since each holds a network and some frames
 @fps_option
 @click.option("--rotated", is_flag=True, help="Add the corners of a rotated box to the CSVs.")
 @click.option("--overwrite", is_flag=True, help="Replace tracks that were made from another video, box or setting.")
-@tracker_option
-@weights_option
-@runtime_options
-@settings_option
+@tracker_options
 def batch(
     jobs: Path,
     output: Path,
@@ -49,9 +50,6 @@ def batch(
     fps: float | None,
     rotated: bool,
     overwrite: bool,
-    tracker: str,
-    weights: Path | None,
-    settings: dict[str, Any],
     **options: Any,
 ) -> None:
     """Track many videos. Running it again does only what is left.
@@ -61,9 +59,9 @@ def batch(
     """
     began, listed = time.perf_counter(), read_jobs(jobs, box_format)
     check_destinations([], inputs=[job.video for job in listed], overwrite=False, folders=[output])
-    check_settings(settings, options)
-    device = options.pop("device")
-    arguments = {"name": tracker, "weights": weights and weights.absolute(), "masks": rotated, **options, **settings}
+    weights = options["weights"] and options["weights"].absolute()
+    arguments = tracker_arguments(**options) | {"weights": weights, "masks": rotated}
+    device = arguments.pop("device")
     shared = Settings(arguments, fps, both_ways, refine, rotated)
     left, failed, made_with = {}, 0, shared.identity()
     for job in listed:

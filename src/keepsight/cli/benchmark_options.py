@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from keepsight.cli.options import Command, overwrite_option
+from keepsight.cli.options import PATH, option_group, overwrite_option
 from keepsight.datasets.ranges import read_ranges
 from keepsight.errors import InputError
 from keepsight.evaluation.protocols import PROTOCOLS
@@ -15,32 +15,19 @@ from keepsight.evaluation.summary import Summary
 from keepsight.extras import require_extra
 from keepsight.formats.annotation_text import read_names
 
-PATH = click.Path(path_type=Path)
-
-
-def selection_options(command: Command) -> Command:
-    """Adds the parameters `protocol`, `patterns`, `names_file` and `ranges`."""
-    for option in (
-        click.option("--ranges", type=PATH, help="A CSV of frame ranges: sequence,first,last and perhaps folder."),
-        click.option("--list", "names_file", type=PATH, help="Only the sequences named in this file, one a line."),
-        click.option("--sequence", "patterns", multiple=True, help="Only this sequence, or those like 'car*'."),
-        click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="Default: the benchmark's own."),
-    ):
-        command = option(command)
-    return command
-
-
-def output_options(command: Command) -> Command:
-    """Adds the parameters `as_json`, `report`, `figures`, `attributes` and `overwrite`."""
-    for option in (
-        overwrite_option,
-        click.option("--attributes", type=PATH, help="A table with a row for each sequence: its name and attributes."),
-        click.option("--figures", type=PATH, help="Write the plots to this folder, as PNG and PDF."),
-        click.option("--report", type=PATH, help="Write an HTML report to this file."),
-        click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables."),
-    ):
-        command = option(command)
-    return command
+selection_options = option_group(
+    click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="Default: the benchmark's own."),
+    click.option("--sequence", "patterns", multiple=True, help="Only this sequence, or those like 'car*'."),
+    click.option("--list", "names_file", type=PATH, help="Only the sequences named in this file, one a line."),
+    click.option("--ranges", type=PATH, help="A CSV of frame ranges: sequence,first,last and perhaps folder."),
+)
+output_options = option_group(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables."),
+    click.option("--report", type=PATH, help="Write an HTML report to this file."),
+    click.option("--figures", type=PATH, help="Write the plots to this folder, as PNG and PDF."),
+    click.option("--attributes", type=PATH, help="A table with a row for each sequence: its name and attributes."),
+    overwrite_option,
+)
 
 
 def announce_selection(

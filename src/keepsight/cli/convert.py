@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from keepsight.cli.options import overwrite_option
-from keepsight.cli.sources import PATH, fps_option, open_footage, saved_track_options, track_inputs
+from keepsight.cli.options import PATH, overwrite_option
+from keepsight.cli.sources import fps_option, open_footage, saved_track_options, track_inputs
 from keepsight.errors import InputError
 from keepsight.formats.exports import FORMATS
 from keepsight.tracks.exporting import Export, missing

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
-from keepsight.cli.options import parse_settings
+from keepsight.cli.benchmark_options import Output, announce_selection, output_options, selection_options
+from keepsight.cli.options import PATH, parse_settings
 from keepsight.errors import InputError, KeepsightError
 from keepsight.evaluation.attributes import stated_attributes
 from keepsight.evaluation.running import run_trackers
@@ -123,16 +123,8 @@ def _point_to_results(selection: Selection, everyone: list[Results], as_json: bo
             folder = each.folders[dataset.name]
             click.echo(f"{each.label}: the truth is withheld, so there are no scores; the results are in {folder}")
             if selection.protocol.name in TEST_SEQUENCES:
-                command = [
-                    "keepsight",
-                    "submit",
-                    str(folder),
-                    "--dataset",
-                    str(dataset.root),
-                    "--output",
-                    "submission.zip",
-                ]
-                click.echo(f"to pack them for the server, run: {shlex.join(command)}")
+                command = "keepsight", "submit", str(folder), "--dataset", str(dataset.root)
+                click.echo(f"to pack them for the server, run: {shlex.join(command)} --output submission.zip")
 
 
 def _specs(context: click.Context, values: dict[str, tuple[Any, ...]]) -> list[TrackerSpec]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from keepsight.cli.options import overwrite_option
-from keepsight.cli.sources import PATH, open_footage, track_inputs
+from keepsight.cli.options import PATH, overwrite_option
+from keepsight.cli.sources import open_footage, track_inputs
 from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations

@@ -1,16 +1,31 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from keepsight.configs.validation import apply_overrides
+from keepsight.errors import InputError
 from keepsight.loading import tracker_for
 from keepsight.methods.registry import DEFAULT_TRACKER
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator for several options, which the help lists in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def tracker_arguments(tracker: str, settings: dict[str, Any], **options: Any) -> dict[str, Any]:
+    """The arguments of `keepsight.create`, from the values of `tracker_options`."""
+    if taken := settings.keys() & {*options, "name", "color", "masks", "segmenter"}:
+        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
+    return {"name": tracker, **options, **settings}
 
 
 def parse_settings(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -33,15 +48,12 @@ refine_option = click.option("--refine", is_flag=True, help="Track back from whe
 settings_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=parse_settings, help="Change a tracker setting."
 )
-
-
-def runtime_options(command: Command) -> Command:
-    """Adds the parameters `device`, `runtime`, `precision` and `threads`, which `keepsight.create` takes."""
-    for option in (
-        click.option("--threads", type=click.IntRange(min=1), help="The most cores to track on. Default: all."),
-        click.option("--precision", help="float32, bfloat16, int8, ... Default: the fastest known to keep accuracy."),
-        click.option("--runtime", help="openvino, onnxruntime, torch or cuda-graphs. Default: the fastest."),
-        click.option("--device", default="cpu", show_default=True, help="cpu, or a PyTorch device such as cuda."),
-    ):
-        command = option(command)
-    return command
+tracker_options = option_group(
+    tracker_option,
+    weights_option,
+    click.option("--device", default="cpu", show_default=True, help="cpu, or a PyTorch device such as cuda."),
+    click.option("--runtime", help="openvino, onnxruntime, torch or cuda-graphs. Default: the fastest."),
+    click.option("--precision", help="float32, bfloat16, int8, ... Default: the fastest known to keep accuracy."),
+    click.option("--threads", type=click.IntRange(min=1), help="The most cores to track on. Default: all."),
+    settings_option,
+)

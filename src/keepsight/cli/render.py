@@ -9,9 +9,8 @@ from typing import Any
 
 import click
 
-from keepsight.cli.options import overwrite_option
-from keepsight.cli.sources import PATH, POSITION, fps_option, open_footage, saved_track_options, track_inputs
-from keepsight.cli.video_options import video_options
+from keepsight.cli.options import PATH, overwrite_option
+from keepsight.cli.sources import POSITION, fps_option, open_footage, saved_track_options, track_inputs, video_options
 from keepsight.errors import InputError
 from keepsight.media.footage import Footage
 from keepsight.media.moments import Position

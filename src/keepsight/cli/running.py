@@ -4,50 +4,22 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
 import click
 
-from keepsight.errors import InputError
-from keepsight.loading import create
-from keepsight.media.frames import Playback
 from keepsight.progress import progress
-from keepsight.tracker import Tracker
 from keepsight.tracks.following import Step
 from keepsight.tracks.recording import Outputs, recording
 
-
-class Extent(Protocol):
-    """What is known of the frames before they come."""
-
-    @property
-    def playback(self) -> Playback: ...
-
-    @property
-    def length(self) -> int | None: ...
-
-
-def load_tracker(
-    name: str,
-    weights: Path | None,
-    settings: dict[str, Any],
-    runtime: dict[str, Any],
-    segmenter: str | None,
-    masks: bool,
-) -> Tracker:
-    check_settings(settings, runtime)
-    return create(name, weights=weights, masks=masks, segmenter=segmenter or "light", **runtime, **settings)
-
-
-def check_settings(settings: dict[str, Any], runtime: dict[str, Any]) -> None:
-    if taken := settings.keys() & {*runtime, "name", "weights", "color", "masks", "segmenter"}:
-        raise InputError(f"{taken.pop()} is not a setting of a tracker, so --set cannot change it")
+if TYPE_CHECKING:
+    from keepsight.media.sources import Source
+    from keepsight.tracks.guided import GuidedRun
 
 
 def record(
     steps: Iterator[Step],
-    source: Extent,
+    source: "Source | GuidedRun",
     outputs: Outputs,
     finish: Callable[[Iterator[Step]], Iterator[Step]] = iter,
 ) -> None:

@@ -1,10 +1,12 @@
 """`keepsight score`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from keepsight.cli.benchmark_options import PATH, Output, announce_selection, output_options, selection_options
+from keepsight.cli.benchmark_options import Output, announce_selection, output_options, selection_options
+from keepsight.cli.options import PATH
 from keepsight.errors import InputError
 from keepsight.evaluation.attributes import stated_attributes
 from keepsight.evaluation.scoring import results_in, score_results
@@ -21,22 +23,19 @@ def score(
     results: tuple[Path, ...],
     truth: Path,
     labels: tuple[str, ...],
-    protocol: str | None,
-    patterns: tuple[str, ...],
-    names_file: Path | None,
-    ranges: Path | None,
     as_json: bool,
     report: Path | None,
     figures: Path | None,
     attributes: Path | None,
     overwrite: bool,
+    **choices: Any,
 ) -> None:
     """Score any tracker's result files. Name several folders to compare trackers."""
     output = Output(as_json, report, figures, overwrite)
     labels = labels or _telling_names(results)
     if not len(results) == len(labels) == len(set(labels)):
         raise InputError("name each folder of results once, with a different --label for each or with none")
-    selection = announce_selection(truth, protocol, patterns, names_file, ranges)
+    selection = announce_selection(truth, **choices)
     stated = stated_attributes(selection.items, attributes)
     everyone = [results_in(folder, label, selection) for folder, label in zip(results, labels, strict=True)]
     output.give(Summary(selection, [score_results(selection, each) for each in everyone], stated))

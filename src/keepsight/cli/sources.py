@@ -1,15 +1,16 @@
-"""How the commands name their video, and a track that was saved from it."""
+"""How the commands name their video and a track that was saved from it, and ask for a new video."""
 
 import warnings
 from pathlib import Path
-from typing import cast
+from typing import cast, get_args
 
 import click
 import cv2
 
-from keepsight.cli.options import Command
+from keepsight.cli.options import PATH, option_group
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BOX_FORMATS
+from keepsight.media.encoding import DEFAULT_QUALITY, Quality
 from keepsight.media.footage import Footage
 from keepsight.media.moments import Position, parse_position
 from keepsight.media.sources import source_paths
@@ -26,7 +27,6 @@ class _PositionType(click.ParamType):  # type: ignore[type-arg]  # it is not gen
             self.fail(str(error), param, ctx)
 
 
-PATH = click.Path(path_type=Path, readable=False)
 POSITION = _PositionType()
 
 box_format_option = click.option(
@@ -39,12 +39,19 @@ box_format_option = click.option(
 fps_option = click.option(
     "--fps", type=float, help="The rate at which the frames were taken. Default: the file's own, or 30 for images."
 )
-
-
-def saved_track_options(command: Command) -> Command:
-    """Adds the parameters `labels` and `masks`."""
-    command = click.option("--masks", type=PATH, metavar="DIR", help="The masks that were written with a CSV.")(command)
-    return click.option("--target", "labels", multiple=True, help="Only the target of this name. Repeatable.")(command)
+saved_track_options = option_group(
+    click.option("--target", "labels", multiple=True, help="Only the target of this name. Repeatable."),
+    click.option("--masks", type=PATH, metavar="DIR", help="The masks that were written with a CSV."),
+)
+video_options = option_group(
+    click.option(
+        "--quality",
+        type=click.Choice(get_args(Quality), case_sensitive=False),
+        default=DEFAULT_QUALITY,
+        help=f"Of the video. Default: {DEFAULT_QUALITY}, which is visibly lossless.",
+    ),
+    click.option("--sound/--no-sound", default=True, help="Whether the video keeps the sound and subtitles."),
+)
 
 
 def silence_opencv() -> None:

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from keepsight.cli.benchmark_options import PATH, announce_selection
-from keepsight.cli.options import overwrite_option
+from keepsight.cli.benchmark_options import announce_selection
+from keepsight.cli.options import PATH, overwrite_option
 from keepsight.errors import InputError
 from keepsight.evaluation.scoring import results_in
 from keepsight.evaluation.submissions import submission_zip
+from keepsight.formats.destinations import check_destinations
 from keepsight.formats.drafts import write_whole
 
 
@@ -22,8 +23,7 @@ def submit(results: Path, dataset: Path, output: Path, partial: bool, overwrite:
     """Check results, and pack them for GOT-10k's or TrackingNet's server. Nothing is uploaded."""
     if output.suffix.lower() != ".zip":
         raise InputError(f"{output}: the name must end in .zip")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output}: already exists; pass --overwrite to replace it")
+    check_destinations([output], inputs=[], overwrite=overwrite)
     selection = announce_selection(dataset)
     folder = results_in(results, "", selection).folders[selection.datasets[0].name]
     write_whole(output, submission_zip(selection, folder, partial=partial))

@@ -8,21 +8,14 @@ from typing import Any
 
 import click
 
-from keepsight.cli.options import (
-    overwrite_option,
-    refine_option,
-    runtime_options,
-    settings_option,
-    tracker_option,
-    weights_option,
-)
-from keepsight.cli.running import load_tracker, record
-from keepsight.cli.sources import PATH, POSITION, box_format_option, fps_option, open_footage, silence_opencv
-from keepsight.cli.video_options import video_options
+from keepsight.cli.options import PATH, overwrite_option, refine_option, tracker_arguments, tracker_options
+from keepsight.cli.running import record
+from keepsight.cli.sources import POSITION, box_format_option, fps_option, open_footage, silence_opencv, video_options
 from keepsight.errors import DamagedFramesError, InputError
 from keepsight.formats.box_text import BoxFormat, parse_region
 from keepsight.formats.drafts import unfinished
 from keepsight.formats.keyframe_text import read_keyframes
+from keepsight.loading import create
 from keepsight.media.encoding import Quality
 from keepsight.media.images import read_mask
 from keepsight.media.moments import Position
@@ -57,10 +50,7 @@ from keepsight.tracks.targets import BoxRows, Target, labelled, read_targets
 @click.option("--show", is_flag=True, help="Watch in a window, if the installed OpenCV has windows.")
 @click.option("--resume", is_flag=True, help="Go on from the rows that an interrupted run left in --output.")
 @overwrite_option
-@tracker_option
-@weights_option
-@runtime_options
-@settings_option
+@tracker_options
 def track(
     source: str,
     boxes: tuple[str, ...],
@@ -85,9 +75,6 @@ def track(
     show: bool,
     resume: bool,
     overwrite: bool,
-    tracker: str,
-    weights: Path | None,
-    settings: dict[str, Any],
     **options: Any,
 ) -> None:
     """Follow targets through a video.
@@ -126,13 +113,15 @@ def track(
         sound=Path(source) if sound else None,
     )
     inputs = [*source_paths(source), *start_masks, *box_files, *([keyframes] if keyframes else [])]
-    inputs += [weights, *weights.rglob("*")] if weights else []
+    inputs += [weights, *weights.rglob("*")] if (weights := options["weights"]) else []
     outputs.check(inputs, targets=len({*by_label, *(row.label for row in rows)} - {None}), overwrite=overwrite)
     if show:
         check_window()
 
     # Loading comes first, or a live source would go stale meanwhile.
-    follower = load_tracker(tracker, weights, settings, options, segmenter, masks=bool(masks or rotated or segmenter))
+    follower = create(
+        **tracker_arguments(**options), masks=bool(masks or rotated or segmenter), segmenter=segmenter or "light"
+    )
     watched = previewed if show else iter
     if not (keyframes or both_ways or refine or resume):
         with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:

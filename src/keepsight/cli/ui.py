@@ -2,18 +2,22 @@
 
 import webbrowser
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
 import click
 
-from keepsight.cli.options import runtime_options, settings_option, tracker_option, weights_option
-from keepsight.cli.running import load_tracker
-from keepsight.cli.sources import PATH, fps_option, open_footage
+from keepsight.cli.options import (
+    PATH,
+    tracker_arguments,
+    tracker_options,
+)
+from keepsight.cli.sources import fps_option, open_footage
 from keepsight.formats.destinations import check_destinations
 from keepsight.formats.work_file import SUFFIX
+from keepsight.loading import create
 from keepsight.media.sources import source_paths
 from keepsight.ui.editor import Editor
 
@@ -25,10 +29,7 @@ from keepsight.ui.editor import Editor
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 @click.option("--segmenter", help="What outlines the target when masks are on: light (default) or sam2.")
 @fps_option
-@tracker_option
-@weights_option
-@runtime_options
-@settings_option
+@tracker_options
 def ui(
     source: str,
     work: Path | None,
@@ -36,9 +37,6 @@ def ui(
     no_browser: bool,
     segmenter: str | None,
     fps: float | None,
-    tracker: str,
-    weights: Path | None,
-    settings: dict[str, Any],
     **options: Any,
 ) -> None:
     """Draw, watch and correct a track in the browser.
@@ -47,7 +45,8 @@ def ui(
     """
     from keepsight.ui.server import PageServer, listen  # or the list of commands would wait for Flask
 
-    trackers = cache(partial(load_tracker, tracker, weights, settings, options, segmenter))
+    arguments = tracker_arguments(**options, segmenter=segmenter or "light")
+    trackers = cache(lambda masks: create(**arguments, masks=masks))
     with open_footage(source, fps) as footage:
         work = work or Path(f"{footage.path.resolve() if footage.path.is_dir() else source}{SUFFIX}")
         # The file is opened, never replaced.
