@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -20,6 +21,17 @@ from keepsight.weights.exports import WEIGHTS_FILE
 from keepsight.weights.headers import settings_metadata
 
 Settings = TypeVar("Settings")
+
+
+class Objective(nn.Module):
+    """A function from a model and a batch to its losses, as the module that distributed training needs."""
+
+    def __init__(self, model: Model, losses: Callable[[Any, Any], dict[str, Tensor]]) -> None:
+        super().__init__()
+        self.model, self._losses = model, losses
+
+    def forward(self, batch: Any) -> dict[str, Tensor]:
+        return self._losses(self.model, batch)
 
 
 class Task(ABC, Generic[Settings]):

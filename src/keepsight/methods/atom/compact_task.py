@@ -13,14 +13,14 @@ from torch import Tensor
 from keepsight.geometry.boxes import Box
 from keepsight.methods.atom.config import AtomConfig
 from keepsight.methods.atom.model import AtomModel
-from keepsight.methods.atom.objective import AtomObjective
+from keepsight.methods.atom.objective import atom_losses
 from keepsight.methods.filters.clips import PatchClip
 from keepsight.methods.filters.proposals import Measure, draw_proposals
 from keepsight.training.data.library import Library
 from keepsight.training.data.scenes import Scene, Staging, View
 from keepsight.training.preview import Tile
 from keepsight.training.reuse import ScenePool
-from keepsight.training.task import Task
+from keepsight.training.task import Objective, Task
 
 VIEWS = 3
 CENTRE_JITTER = 10.0  # pixels, enough to put the target anywhere within a cell
@@ -57,8 +57,8 @@ class CompactOverlapTask(Task[CompactOverlapSettings]):
         model.backbone.requires_grad_(False)
         return model
 
-    def objective(self, model: AtomModel) -> AtomObjective:
-        return AtomObjective(model)
+    def objective(self, model: AtomModel) -> Objective:
+        return Objective(model, atom_losses)
 
     def draw(self, rng: Generator) -> PatchClip:
         order = rng.permutation(VIEWS).tolist()

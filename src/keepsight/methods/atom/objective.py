@@ -1,20 +1,15 @@
 """The loss of the overlap network."""
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from keepsight.methods.atom.model import AtomModel, channels_first
 from keepsight.methods.filters.clips import PatchClip
 
 
-class AtomObjective(nn.Module):
-    def __init__(self, model: AtomModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, clip: PatchClip) -> dict[str, Tensor]:
-        self.model.backbone.eval()  # its statistics are frozen too
-        return {"loss": encode_clip(self.model, clip)[0]}
+def atom_losses(model: AtomModel, clip: PatchClip) -> dict[str, Tensor]:
+    model.backbone.eval()  # its statistics are frozen too
+    return {"loss": encode_clip(model, clip)[0]}
 
 
 def encode_clip(model: AtomModel, clip: PatchClip) -> tuple[Tensor, Tensor]:

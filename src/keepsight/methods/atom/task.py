@@ -6,10 +6,10 @@ from numpy.random import Generator
 
 from keepsight.methods.atom.config import AtomConfig
 from keepsight.methods.atom.model import AtomModel
-from keepsight.methods.atom.objective import AtomObjective
+from keepsight.methods.atom.objective import atom_losses
 from keepsight.methods.filters.clips import PatchClip, PatchSampling, sample_patches
 from keepsight.training.preview import Tile
-from keepsight.training.task import Task
+from keepsight.training.task import Objective, Task
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class AtomTask(Task[AtomSettings]):
         model.backbone.requires_grad_(False)
         return model
 
-    def objective(self, model: AtomModel) -> AtomObjective:
-        return AtomObjective(model)
+    def objective(self, model: AtomModel) -> Objective:
+        return Objective(model, atom_losses)
 
     def draw(self, rng: Generator) -> PatchClip:
         return sample_patches(rng, self.library, self.settings.model, self.settings.sampling)

@@ -7,10 +7,10 @@ from numpy.random import Generator
 from keepsight.errors import InputError
 from keepsight.methods.dimp.config import DimpConfig
 from keepsight.methods.dimp.model import DimpModel
-from keepsight.methods.dimp.objective import DimpObjective
+from keepsight.methods.dimp.objective import dimp_losses
 from keepsight.methods.filters.clips import PatchClip, PatchSampling, sample_patches
 from keepsight.training.preview import Tile
-from keepsight.training.task import Task
+from keepsight.training.task import Objective, Task
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class DimpTask(Task[DimpSettings]):
             model.load_backbone(self.settings.backbone)
         return model
 
-    def objective(self, model: DimpModel) -> DimpObjective:
-        return DimpObjective(model)
+    def objective(self, model: DimpModel) -> Objective:
+        return Objective(model, dimp_losses)
 
     def draw(self, rng: Generator) -> PatchClip:
         return sample_patches(rng, self.library, self.settings.model, self.settings.sampling)

@@ -1,7 +1,7 @@
 """The loss of our light segmenter."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from keepsight.methods.segmenter.crops import MaskCrop
@@ -10,22 +10,16 @@ from keepsight.methods.segmenter.model import SegmenterModel
 COARSE_WEIGHT = 0.3
 
 
-class SegmenterObjective(nn.Module):
+def segmenter_losses(model: SegmenterModel, crop: MaskCrop) -> dict[str, Tensor]:
     """Cross-entropy and soft overlap of the last stage, enlarged as it is in use; cross-entropy of the earlier ones."""
-
-    def __init__(self, model: SegmenterModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, crop: MaskCrop) -> dict[str, Tensor]:
-        *coarser, finest = (logits.float() for logits in self.model.stages(crop.image, crop.inside))
-        truth = crop.truth[:, None]
-        with torch.autocast(truth.device.type, enabled=False):
-            logits = functional.interpolate(finest, truth.shape[2:], mode="bilinear")
-            entropy = functional.binary_cross_entropy_with_logits(logits, truth)
-            coarse = torch.stack([_pooled_entropy(stage, truth) for stage in coarser]).sum()
-            loss = entropy + 1 - _overlap(logits.sigmoid(), truth) + COARSE_WEIGHT * coarse
-            return {"loss": loss, "entropy": entropy, "overlap": _overlap((logits > 0).float(), truth.round())}
+    *coarser, finest = (logits.float() for logits in model.stages(crop.image, crop.inside))
+    truth = crop.truth[:, None]
+    with torch.autocast(truth.device.type, enabled=False):
+        logits = functional.interpolate(finest, truth.shape[2:], mode="bilinear")
+        entropy = functional.binary_cross_entropy_with_logits(logits, truth)
+        coarse = torch.stack([_pooled_entropy(stage, truth) for stage in coarser]).sum()
+        loss = entropy + 1 - _overlap(logits.sigmoid(), truth) + COARSE_WEIGHT * coarse
+        return {"loss": loss, "entropy": entropy, "overlap": _overlap((logits > 0).float(), truth.round())}
 
 
 def _pooled_entropy(logits: Tensor, truth: Tensor) -> Tensor:

@@ -10,9 +10,9 @@ from keepsight.export.folder import write_export
 from keepsight.geometry.boxes import Box
 from keepsight.methods.segmenter.crops import MaskCrop, MaskSampling, sample_mask_crop
 from keepsight.methods.segmenter.model import SegmenterModel
-from keepsight.methods.segmenter.objective import SegmenterObjective
+from keepsight.methods.segmenter.objective import segmenter_losses
 from keepsight.training.preview import Tile
-from keepsight.training.task import Task
+from keepsight.training.task import Objective, Task
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class SegmenterTask(Task[SegmenterSettings]):
             model.load_backbone(self.settings.backbone)
         return model
 
-    def objective(self, model: SegmenterModel) -> SegmenterObjective:
-        return SegmenterObjective(model)
+    def objective(self, model: SegmenterModel) -> Objective:
+        return Objective(model, segmenter_losses)
 
     def draw(self, rng: Generator) -> MaskCrop:
         return sample_mask_crop(rng, self.library, self.settings.model, self.settings.sampling)

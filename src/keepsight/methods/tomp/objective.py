@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
 from keepsight.methods.filters.config import STRIDE
@@ -19,17 +19,12 @@ class TompClip(NamedTuple):
     boxes: Tensor  # (frames, 4), in pixels
 
 
-class TompObjective(nn.Module):
-    def __init__(self, model: TompModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, clip: TompClip) -> dict[str, Tensor]:
-        model, batch = self.model, len(clip.boxes)
-        features = model.features(clip.patches.flatten(0, 1)).unflatten(0, (batch, -1))
-        (samples,) = model.sample(features[:, :-1].flatten(0, 1), clip.boxes[:, :-1].flatten(0, 1))
-        encoded = model.encode(features[:, -1], *samples.unflatten(0, (batch, -1)).unbind(1))
-        return losses(model, model.scores(*encoded), model.log_distances(*encoded), clip.boxes[:, -1])
+def tomp_losses(model: TompModel, clip: TompClip) -> dict[str, Tensor]:
+    batch = len(clip.boxes)
+    features = model.features(clip.patches.flatten(0, 1)).unflatten(0, (batch, -1))
+    (samples,) = model.sample(features[:, :-1].flatten(0, 1), clip.boxes[:, :-1].flatten(0, 1))
+    encoded = model.encode(features[:, -1], *samples.unflatten(0, (batch, -1)).unbind(1))
+    return losses(model, model.scores(*encoded), model.log_distances(*encoded), clip.boxes[:, -1])
 
 
 def losses(model: TompModel, scores: Tensor, log_distances: Tensor, box: Tensor) -> dict[str, Tensor]:

@@ -15,11 +15,11 @@ from keepsight.methods.filters.clips import PatchSampling, cut_patches
 from keepsight.methods.registry import find_entry
 from keepsight.methods.tomp.config import TompConfig
 from keepsight.methods.tomp.model import TompModel
-from keepsight.methods.tomp.objective import TompClip, TompObjective
+from keepsight.methods.tomp.objective import TompClip, tomp_losses
 from keepsight.training.data.library import Library
 from keepsight.training.freezing import freeze
 from keepsight.training.preview import Tile
-from keepsight.training.task import Task
+from keepsight.training.task import Objective, Task
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class TompTask(Task[TompSettings]):
         model.backbone.layer3.requires_grad_(True)  # its statistics stay as they are
         return model
 
-    def objective(self, model: TompModel) -> TompObjective:
-        return TompObjective(model)
+    def objective(self, model: TompModel) -> Objective:
+        return Objective(model, tomp_losses)
 
     def draw(self, rng: Generator) -> TompClip:
         patches, boxes = cut_patches(rng, self.library, self.config, self.settings.sampling, tests=1)
