@@ -17,6 +17,7 @@ from keepsight.methods.entry import Entry
 Value = TypeVar("Value")
 
 DEFAULT_TRACKER = default_method.TRACKERS[0].name
+BASELINE_TRACKER = "opencv-csrt"  # what `keepsight bench` compares every tracker with
 ENTRY_POINT_GROUP = "keepsight.methods"
 
 

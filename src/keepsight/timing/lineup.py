@@ -8,10 +8,9 @@ from pathlib import Path
 from keepsight.errors import InputError, MissingExtraError
 from keepsight.extras import require_extra
 from keepsight.loading import tracker_for, weights_path
-from keepsight.methods.registry import find_entry
+from keepsight.methods.registry import BASELINE_TRACKER, find_entry
 from keepsight.runtime.choice import PRECISIONS, choose_runtime
 from keepsight.timing.race import Contestant
-from keepsight.timing.table import CSRT
 
 
 def line_up(
@@ -35,7 +34,7 @@ def line_up(
         else:
             weights_path(entry, path)  # refuses before any other has been loaded
             contestants += [Contestant(entry.name, path, device, *variant) for variant in variants]
-    return list(dict.fromkeys([*contestants, Contestant(CSRT)]))
+    return list(dict.fromkeys([*contestants, Contestant(BASELINE_TRACKER)]))
 
 
 def _variants(device: str, runtimes: Sequence[str], precisions: Sequence[str]) -> list[tuple[str | None, str | None]]:
