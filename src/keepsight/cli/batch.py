@@ -59,8 +59,8 @@ def batch(
     """
     began, listed = time.perf_counter(), read_jobs(jobs, box_format)
     check_destinations([], inputs=[job.video for job in listed], overwrite=False, folders=[output])
-    weights = options["weights"] and options["weights"].absolute()
-    arguments = tracker_arguments(**options) | {"weights": weights, "masks": rotated}
+    options["weights"] = options["weights"] and options["weights"].absolute()
+    arguments = tracker_arguments(**options, masks=rotated)
     device = arguments.pop("device")
     shared = Settings(arguments, fps, both_ways, refine, rotated)
     left, failed, made_with = {}, 0, shared.identity()

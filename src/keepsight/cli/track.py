@@ -119,9 +119,8 @@ def track(
         check_window()
 
     # Loading comes first, or a live source would go stale meanwhile.
-    follower = create(
-        **tracker_arguments(**options), masks=bool(masks or rotated or segmenter), segmenter=segmenter or "light"
-    )
+    arguments = tracker_arguments(**options, segmenter=segmenter or "light")
+    follower = create(**arguments, masks=bool(masks or rotated or segmenter))
     watched = previewed if show else iter
     if not (keyframes or both_ways or refine or resume):
         with open_source(source, start=start, end=end, fps=fps, ahead=True) as frames:
