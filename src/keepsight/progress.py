@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 LINE_SECONDS = 10.0
@@ -43,18 +43,8 @@ def progress(
 
             form = _LINE if total and count <= total else _OPEN_ENDED_LINE
             seconds = time.monotonic() - began
-            say(
-                tqdm.format_meter(
-                    count,
-                    total or 0,
-                    seconds,
-                    prefix=title,
-                    unit=f" {unit}",
-                    bar_format=form,
-                    postfix=note(),
-                    initial=done,
-                )
-            )
+            style: dict[str, Any] = {"prefix": title, "unit": f" {unit}", "bar_format": form, "postfix": note()}
+            say(tqdm.format_meter(count, total or 0, seconds, initial=done, **style))
 
     threading.Thread(target=report, name="keepsight-progress", daemon=True).start()
     try:

@@ -39,5 +39,4 @@ def single_polygon(mask: RunLengthMask) -> Floats:
         entry = np.square(other - main[near]).sum(1).argmin()
         detours[near] += [other[entry:], other[: entry + 1], main[near, None]]
     points = np.concatenate([part for detour in detours for part in detour]) if others else main
-    polygon: Floats = (points + 0.5) / 2 + (mask.x, mask.y)
-    return polygon
+    return (points + 0.5) / 2 + (mask.x, mask.y)

@@ -104,8 +104,7 @@ def merged(tracks: Sequence[Track]) -> Array:
 
 def _shown_share(track: Track) -> Floats:
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(track.areas, NEARBY), 2 * NEARBY + 1)
-    shares: Floats = track.areas / np.maximum(nearby.max(1), 1)
-    return shares
+    return track.areas / np.maximum(nearby.max(1), 1)
 
 
 def _up_to_last(frames: range, sound: Array) -> range:

@@ -11,17 +11,14 @@ INSIDE = 0.8  # a mask with this share of itself in another is a part of it
 def shared_areas(masks: Array) -> Floats:
     """The pixels (n, n) that each pair of masks (n, height, width) has in common. The diagonal has their areas."""
     flat = masks.reshape(len(masks), -1).astype(np.float32)
-    shared: Floats = flat @ flat.T
-    return shared
+    return flat @ flat.T
 
 
 def mask_ious(shared: Floats) -> Floats:
     areas = shared.diagonal()
-    ious: Floats = shared / np.maximum(areas[:, None] + areas - shared, 1)
-    return ious
+    return shared / np.maximum(areas[:, None] + areas - shared, 1)
 
 
 def containment(shared: Floats) -> Floats:
     """At [i, j], the share of mask i that lies in mask j."""
-    shares: Floats = shared / np.maximum(shared.diagonal()[:, None], 1)
-    return shares
+    return shared / np.maximum(shared.diagonal()[:, None], 1)

@@ -32,5 +32,4 @@ def _colours(image: Image) -> Floats:
     small = cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)
     quarters = [np.ascontiguousarray(small[y : y + 32, x : x + 32]) for y in (0, 32) for x in (0, 32)]
     counts = np.array([cv2.calcHist([quarter], [0, 1, 2], None, [4] * 3, [0, 256] * 3) for quarter in quarters])
-    shares: Floats = counts / counts.sum()
-    return shares
+    return counts / counts.sum()

@@ -35,13 +35,8 @@ class Run(Background):
         checks: bool,
     ) -> None:
         """`tracker` gives one with masks or without."""
-        self._footage, self._storage, self._tracker, self.passes, self.checks = (
-            footage,
-            storage,
-            tracker,
-            passes,
-            checks,
-        )
+        self._footage, self._storage, self._tracker = footage, storage, tracker
+        self.passes, self.checks = passes, checks
         with storage.reading() as work:
             self.edit, self._masks = work.head(), work.wants_masks()
         self.activity = "tracking" if passes else "checking"
@@ -70,14 +65,10 @@ class Run(Background):
                         self._end_if_stopped()
 
     def _store(self, frame: Frame, results: dict[Pass, Result]) -> None:
-        rows = [
-            (
-                each,
-                packed_row(frame, "", result),
-                each.changes.sudden(result.box, frame.image) if result.visible else "",
-            )
-            for each, result in results.items()
-        ]
+        rows = []
+        for each, result in results.items():
+            doubt = each.changes.sudden(result.box, frame.image) if result.visible else ""
+            rows.append((each, packed_row(frame, "", result), doubt))
         with self._storage.writing(hurried=True) as work, work.amending(self.edit):
             for each, row, doubt in rows:
                 if not work.holds(each.target, each.keyframe.frame, row):  # as it does on the way back to a pause

@@ -6,9 +6,8 @@ from typing import Any
 
 import jinja2
 
-from keepsight.evaluation.report.comparison import BOX_COLORS, strips
 from keepsight.evaluation.report.figures import RADAR_AXES, render_figures
-from keepsight.evaluation.report.losses import first_losses, loss_picture
+from keepsight.evaluation.report.pictures import BOX_COLORS, first_losses, loss_picture, strips
 from keepsight.evaluation.scoring import Scores
 from keepsight.evaluation.store import Store
 from keepsight.evaluation.summary import Summary

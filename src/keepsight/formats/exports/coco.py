@@ -25,8 +25,7 @@ def column_runs(mask: RunLengthMask, width: int, height: int) -> list[int]:
     """COCO's run lengths, which go down the columns of the whole frame and start with background."""
     columns = mask.decode(mask.w, height, left=mask.x).T.ravel()
     changes = np.flatnonzero(np.diff(columns, prepend=False, append=False)) + mask.x * height
-    runs: list[int] = np.diff(changes[changes < width * height], prepend=0, append=width * height).tolist()
-    return runs
+    return np.diff(changes[changes < width * height], prepend=0, append=width * height).tolist()
 
 
 def _document(track: Track) -> Iterator[str]:

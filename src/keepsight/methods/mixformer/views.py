@@ -5,13 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from keepsight.explain.recording import Look
-from keepsight.explain.views import (
-    TARGET,
-    Point,
-    Views,
-    cell_at,
-    make_panel,
-)
+from keepsight.explain.views import TARGET, Point, Views, cell_at, make_panel
 
 
 def _mixformer(blocks: Iterable[Any], key_stride: int, look: Look, target: Point) -> Views:

@@ -3,11 +3,7 @@
 from typing import Any
 
 from keepsight.explain.recording import Look
-from keepsight.explain.views import (
-    Point,
-    Views,
-    token_views,
-)
+from keepsight.explain.views import Point, Views, token_views
 from keepsight.methods.ostrack.views import ostrack_views
 
 

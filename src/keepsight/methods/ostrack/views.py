@@ -6,13 +6,7 @@ import numpy as np
 
 from keepsight.arrays import Array
 from keepsight.explain.recording import Look
-from keepsight.explain.views import (
-    TEMPLATE_CENTRE,
-    TOKEN,
-    Point,
-    Views,
-    make_panel,
-)
+from keepsight.explain.views import TEMPLATE_CENTRE, TOKEN, Point, Views, make_panel
 
 
 def ostrack_views(model: Any, look: Look, target: Point) -> Views:

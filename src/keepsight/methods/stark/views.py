@@ -3,12 +3,7 @@
 from typing import Any
 
 from keepsight.explain.recording import Look
-from keepsight.explain.views import (
-    TEMPLATE_CENTRE,
-    Point,
-    Views,
-    make_panel,
-)
+from keepsight.explain.views import TEMPLATE_CENTRE, Point, Views, make_panel
 
 
 def stark_views(model: Any, look: Look, target: Point) -> Views:

@@ -5,15 +5,7 @@ from typing import Any
 
 from keepsight.arrays import Floats
 from keepsight.explain.recording import Look
-from keepsight.explain.views import (
-    TARGET,
-    TEMPLATE_CENTRE,
-    Panel,
-    Point,
-    Views,
-    as_maps,
-    cell_at,
-)
+from keepsight.explain.views import TARGET, TEMPLATE_CENTRE, Panel, Point, Views, as_maps, cell_at
 
 
 def transt_views(model: Any, look: Look, target: Point) -> Views:
