@@ -68,10 +68,14 @@ def preview(recipe: Recipe[Any], data: Path) -> Image:
     return draw_sheet([samples[index] for index in range(PREVIEWED_SAMPLES)])
 
 
-def train_on(recipe: Recipe[Any], library: Library, run: Path, validation: Validation | None = None) -> Path:
-    checkpoint, weights = Checkpoint(run / "checkpoint.pt", recipe), run / "weights"
-    if (weights / WEIGHTS_FILE).exists() and not checkpoint.path.exists():
-        raise InputError(f"{weights} holds the weights of another run; choose another --output")
+def train_on(
+    recipe: Recipe[Any], library: Library, run: Path, validation: Validation | None = None, output: Path | None = None
+) -> Path:
+    """With `output`, the weights go there, and it is for the caller to fill the run's own folder of weights."""
+    checkpoint, weights = Checkpoint(run / "checkpoint.pt", recipe), output or run / "weights"
+    for folder in (weights, run / "weights"):
+        if (folder / WEIGHTS_FILE).exists() and not checkpoint.path.exists():
+            raise InputError(f"{folder} holds the weights of another run; choose another --output")
     task = find_task(recipe.task)(recipe.settings, library)
     if validation is not None and task.tracker is None:
         raise InputError(f"the task {recipe.task} trains no tracker, so it cannot be validated by tracking")

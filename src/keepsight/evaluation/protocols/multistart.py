@@ -15,11 +15,12 @@ from keepsight.formats.vot_rows import rows_text
 STARTS = 5
 
 
-def spread_runs(sequence: Sequence) -> list[range]:
+def spread_runs(sequence: Sequence, within: range | None = None) -> list[range]:
     """From the visible frames nearest to 0, 1/4, 1/2, 3/4 and the end, each towards the farther end."""
-    visible, last = np.flatnonzero(sequence.visible), len(sequence) - 1
+    frames = within or range(len(sequence))
+    visible, last = np.flatnonzero(sequence.visible[frames]), len(frames) - 1
     starts = [int(visible[np.abs(visible - place).argmin()]) for place in np.linspace(0, last, STARTS)]
-    return [range(start, last + 1) if 2 * start <= last else range(start, -1, -1) for start in starts]
+    return [frames[start:] if 2 * start <= last else frames[start::-1] for start in starts]
 
 
 class Multistart(Otb):
