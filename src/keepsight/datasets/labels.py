@@ -1,4 +1,4 @@
-"""The folder of model-labelled tracks that `keepsight label` writes. docs/labelling.md describes its files."""
+"""The folder of model-labelled tracks that `keepsight label` writes. docs/finetuning.md describes its files."""
 
 import zipfile
 import zlib
