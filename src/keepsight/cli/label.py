@@ -6,11 +6,9 @@ from typing import Any
 
 import click
 
-from keepsight.cli.options import overwrite_option, parse_settings
+from keepsight.cli.options import EXISTING, overwrite_option, parse_settings
 from keepsight.errors import KeepsightError
 from keepsight.extras import require_extra
-
-EXISTING = click.Path(exists=True, path_type=Path)
 
 
 @click.command()

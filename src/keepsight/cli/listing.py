@@ -3,6 +3,7 @@
 import click
 
 from keepsight.extras import require_extra
+from keepsight.formats.tables import aligned
 from keepsight.methods.entry import Entry
 from keepsight.methods.registry import TRACKERS
 from keepsight.weights.exports import SHIPPED
@@ -16,9 +17,7 @@ def list_trackers(sizes: bool) -> None:
     rows += [
         (entry.name, _weights(entry), *(_sizes(entry) if sizes else ()), entry.summary) for entry in TRACKERS.values()
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo(aligned(rows, left=len(rows[0])))
 
 
 def _sizes(entry: Entry) -> tuple[str, str]:

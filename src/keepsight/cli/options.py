@@ -14,6 +14,7 @@ from keepsight.methods.registry import DEFAULT_TRACKER
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
+EXISTING = click.Path(exists=True, path_type=Path)
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -4,28 +4,22 @@ from pathlib import Path
 
 import click
 
+from keepsight.cli.options import EXISTING
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
 from keepsight.formats.drafts import write_whole
 from keepsight.media.images import jpeg_bytes
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("recipe")
 @click.argument("overrides", nargs=-1)
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="The same as one of OVERRIDES.")
-@click.option(
-    "--data",
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds the recipe's sources.",
-)
+@click.option("--data", required=True, type=_FOLDER, help="The folder that holds the recipe's sources.")
 @click.option("--output", type=click.Path(file_okay=False, path_type=Path), help="Default: runs/RECIPE.")
-@click.option(
-    "--validate",
-    type=click.Path(exists=True, path_type=Path),
-    help="Sequences to track and score as training goes on.",
-)
+@click.option("--validate", type=EXISTING, help="Sequences to track and score as training goes on.")
 @click.option("--validate-every", type=click.IntRange(min=1), default=1000, show_default=True, help="In steps.")
 @click.option("--preview", is_flag=True, help="Do not train; draw a sheet of samples as preview.jpg in the output.")
 def train(

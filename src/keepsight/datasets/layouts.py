@@ -47,9 +47,8 @@ def find_datasets(
     """
     top = Path(root)
     if top.is_file():  # one box file
-        return [
-            Dataset(top.stem, "own", top, {top.stem: partial(own.file_sequence, top, (ranges or {}).get(top.stem))})
-        ]
+        read = partial(own.file_sequence, top, (ranges or {}).get(top.stem))
+        return [Dataset(top.stem, "own", top, {top.stem: read})]
     if not top.is_dir():
         raise InputError(f"{top}: no such file or folder")
     top = Path(os.path.abspath(top))  # noqa: PTH100 (a link keeps its own name)

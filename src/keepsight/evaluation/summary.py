@@ -8,6 +8,7 @@ from typing import Any
 from keepsight.evaluation.attributes import Attributes, attribute_groups
 from keepsight.evaluation.scoring import Difference, Scores, differences
 from keepsight.evaluation.selection import Selection
+from keepsight.formats.tables import aligned
 
 VERSION = 1
 Table = list[list[str]]  # the first row is the header
@@ -86,16 +87,16 @@ class Summary:
 
     def text(self) -> str:
         """The totals come last, where a terminal leaves them in view."""
-        blocks = [_aligned(self.sequence_table())]
+        blocks = [aligned(self.sequence_table())]
         if len(self.by_dataset) > 1:
-            blocks.append(_aligned(self.group_table("dataset", self.by_dataset)))
+            blocks.append(aligned(self.group_table("dataset", self.by_dataset)))
         if self.attributes and self.by_attribute:
-            blocks.append(f"{self.attribute_note}\n{_aligned(self.group_table('attribute', self.by_attribute))}")
+            blocks.append(f"{self.attribute_note}\n{aligned(self.group_table('attribute', self.by_attribute))}")
         if len(seeds := self.seed_table()) > 1:
-            blocks.append(_aligned(seeds))
-        blocks.append(f"{self.title}\n{_aligned(self.overall_table())}")
+            blocks.append(aligned(seeds))
+        blocks.append(f"{self.title}\n{aligned(self.overall_table())}")
         if self.differences:
-            blocks.append(_aligned(self.difference_table()))
+            blocks.append(aligned(self.difference_table()))
         return "\n\n".join(blocks)
 
     def as_json(self) -> dict[str, Any]:
@@ -130,8 +131,3 @@ class Summary:
 
 def number(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.4f}"
-
-
-def _aligned(table: Table) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table)

@@ -179,8 +179,7 @@ class Sam2Video(nn.Module):
         return logits[:, 0].float(), quality[:, 0].float(), tokens[:, 0], presence[:, 0, 0].float()
 
     def _no_mask(self) -> Tensor:
-        weight: Tensor = self.sam.prompt_encoder.no_mask_embed.weight
-        return weight.view(1, -1, 1, 1)
+        return self.sam.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
 
     def _first_memory(self, frame: Features, masks: Tensor, pointers: Tensor) -> Memory:
         maps = self._memory_maps(frame, masks.float(), masks.flatten(1).any(1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from keepsight.formats.tables import aligned
 from keepsight.methods.registry import BASELINE_TRACKER
 from keepsight.timing.race import Timing
 from keepsight.timing.stages import Stages
@@ -26,9 +27,7 @@ def format_table(timings: Sequence[Timing]) -> str:
         memory = f"{timing.memory / 1e6:.0f}" if timing.memory else "-"
         default = " (default)" if timing.description and timing.contestant[3:] == (None, None) else ""
         rows.append([timing.contestant.name, (timing.description or "opencv cpu") + default, *times, memory, *ratios])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    formats = [f"{'<' if column < 2 else '>'}{width}" for column, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats)) for row in rows)
+    return aligned(rows, left=2)
 
 
 def _is_eager(description: str) -> bool:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from keepsight.errors import InputError
 from keepsight.formats.box_text import BoxFormat, Row, has_area, read_rows, without_summary
-from keepsight.geometry.boxes import Box, iou
+from keepsight.geometry.boxes import iou
+from keepsight.geometry.regions import enclosing_boxes
 from keepsight.geometry.starts import Normalised
 from keepsight.tracks.scaling import Size, scale_factors
 
@@ -84,6 +85,5 @@ def read_targets(
 def _looks_like_a_path(rows: list[Row]) -> bool:
     if len(rows) < 2 or len({row.label for row in rows}) == len(rows):
         return False
-    regions = [row.region for row in rows if has_area(row.region)]
-    boxes = np.reshape([region if len(region) == 4 else Box.around(region) for region in regions], (-1, 4))
+    boxes = enclosing_boxes(row.region for row in rows if has_area(row.region))
     return len(rows) > _MANY_TARGETS or 2 * (iou(boxes[:-1], boxes[1:]) > 0.5).sum() >= max(len(boxes) - 1, 1)

@@ -29,8 +29,6 @@ class PatchConfig:
     def __post_init__(self) -> None:
         if self.search_size < 2 * STRIDE or self.search_size % (2 * STRIDE):
             raise InputError(f"search_size must be a positive multiple of {2 * STRIDE}, not {self.search_size}")
-        if self.patch_variant not in ("integer", "current"):
-            raise InputError(f'patch_variant must be "integer" or "current", not {self.patch_variant!r}')
         require_range(self, 1, 20, "search_factor")
 
     @property

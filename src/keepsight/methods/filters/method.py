@@ -16,7 +16,6 @@ from keepsight.methods.base import Result
 from keepsight.methods.filters.config import STRIDE, OnlineFilterConfig
 from keepsight.methods.filters.first_frame import augmented_patches, with_dropout
 from keepsight.methods.filters.memory import SampleMemory
-from keepsight.methods.filters.notes import EXPORT_NOTES
 from keepsight.methods.filters.peaks import Flag, find_peak
 from keepsight.methods.filters.refinement import refine
 from keepsight.methods.network_method import Call, NetworkMethod
@@ -24,6 +23,15 @@ from keepsight.runtime.network import Arrays, Network
 
 Config = TypeVar("Config", bound=OnlineFilterConfig)
 OUTSIDE = 0.3  # how far a centre may leave the frame, in the target's sides
+_NOTES = (
+    """Crop a square around the last box's centre, of side {search_factor} * sqrt(w * h), repeating the frame's edge,
+and resize it to {search_size} px. `features` gives two maps, and the features on which a 4 by 4 filter is learnt during
+tracking, from a memory of {memory_size} samples. The filter's peak is the score and the rough centre. Under
+{not_found_score} the target is not visible. The filter and its learning are no part of `features`.""",
+    """`modulation` describes the first frame's box, in pixels of the patch. For each later frame, `overlap_maps`
+combines that with the two maps, and `judge` gives the predicted overlap of candidate boxes and its gradient. The box is
+the mean of the best candidates after {refinement_steps} steps of gradient ascent.""",
+)
 
 
 class Label(NamedTuple):
@@ -51,7 +59,7 @@ class OnlineFilterState:
 
 
 class OnlineFilter(NetworkMethod[OnlineFilterState], Generic[Config]):
-    export_notes = EXPORT_NOTES
+    export_notes = _NOTES
 
     def __init__(self, config: Config, network: Network) -> None:
         self.config, self.network = config, network

@@ -29,11 +29,8 @@ class RoiPooling:
     def __init__(self, features: Tensor, boxes_xyxy: Tensor, bins: int, scale: float) -> None:
         _, channels, height, width = features.shape
         left, top, right, bottom = (boxes_xyxy * scale).unbind(-1)
-        self._scale, self._rows, self._columns = (
-            scale,
-            _Bins(top, bottom, bins, height),
-            _Bins(left, right, bins, width),
-        )
+        self._scale = scale
+        self._rows, self._columns = _Bins(top, bottom, bins, height), _Bins(left, right, bins, width)
         self._map = features.permute(0, 2, 3, 1).flatten(2)
         strips = (self._rows.weights.flatten(1, 2) @ self._map).unflatten(1, (-1, bins))
         self._strips = strips.unflatten(-1, (width, channels))
