@@ -5,7 +5,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 
 import cv2
 import numpy as np
@@ -99,16 +98,22 @@ def test_the_network_overfits_a_few_samples(library):
     assert terms["overlap"] > 0.8
 
 
-def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path):
-    def command(output, *more):
-        recipe = [data / "tiny.toml", *TEMPLATE_TASK, "schedule.steps=40", *more]
-        return [sys.executable, "-m", "keepsight", "train", *recipe, "--data", data, "--output", tmp_path / output]
+KILLED_AT_CHECKPOINT = """
+import os, sys
+from keepsight.cli.main import run
+from keepsight.training.checkpoint import Checkpoint
 
+store = Checkpoint.store
+Checkpoint.store = lambda *given: (store(*given), os._exit(9))
+run(sys.argv[1:])
+"""
+
+
+def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path):
+    recipe = data / "tiny.toml", *TEMPLATE_TASK, "schedule.steps=40"
+    command = [sys.executable, "-c", KILLED_AT_CHECKPOINT, "train", *recipe, "--data", data]
     checkpoint = tmp_path / "broken/checkpoint.pt"
-    with subprocess.Popen(command("broken")) as run:
-        while not checkpoint.exists() and run.poll() is None:
-            time.sleep(0.005)
-        run.kill()
+    assert subprocess.run([*command, "--output", checkpoint.parent]).returncode == 9
     assert 0 < torch.load(checkpoint)["step"] < 40
     resumed, unbroken = (
         trained(data, tmp_path / name, *TEMPLATE_TASK, "schedule.steps=40") for name in ("broken", "unbroken")
