@@ -1,6 +1,5 @@
 """The transformers at a tiny size. tests/reference holds the full-size checks against the authors' code."""
 
-import dataclasses
 import pkgutil
 import re
 
@@ -9,6 +8,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import keepsight
+from keepsight.configs.validation import changed
 from keepsight.errors import InputError
 from keepsight.methods.decoding import decode_corners
 from keepsight.methods.registry import TRACKERS
@@ -185,7 +185,7 @@ def test_without_weights_a_tracker_refuses_and_says_where_to_get_them(name):
 )
 def test_an_unusable_setting_is_refused_by_name(name, setting, value):
     with pytest.raises(InputError, match=setting):
-        dataclasses.replace(TRACKERS[name].config, **{setting: value})
+        changed(TRACKERS[name].config, {setting: value})
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keepsight.configs.validation import changed
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box
 from keepsight.methods.atom.config import AtomConfig
@@ -140,4 +141,4 @@ def test_thin_candidates_are_dropped_up_to_a_limit(rng):
 )
 def test_unusable_settings_are_refused(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
-        AtomConfig(**setting)
+        changed(AtomConfig(), setting)
