@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 import keepsight
-from keepsight.cli.options import runtime_options, settings_option, tracker_option, weights_option
+from keepsight.cli.options import tracker_arguments, tracker_options
 from keepsight.datasets.frames import VideoFrames
 from keepsight.evaluation.protocols.base import first_visible, share_above
 from keepsight.evaluation.protocols.one_pass import Otb
@@ -55,12 +55,9 @@ def both_passes(tracker, sequence):
 
 @click.command(help=__doc__)
 @click.argument("datasets", nargs=-1, required=True, type=click.Path(path_type=Path))
-@tracker_option
-@weights_option
-@runtime_options
-@settings_option
-def main(datasets, tracker, weights, settings, **options):
-    follower = keepsight.create(tracker, weights=weights, **options, **settings)
+@tracker_options
+def main(datasets, **options):
+    follower = keepsight.create(**tracker_arguments(**options))
     for dataset in datasets:
         scores, seconds = [], np.zeros(2)
         for item in select(dataset, to_run=True).items:
