@@ -8,16 +8,15 @@ Each track is followed from its first frame for 20 frames, and then disturbed in
 It is also followed undisturbed, to count false alarms.
 """
 
-import itertools
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
+from peers import box_sequences
 
 import keepsight
 from keepsight.cli.options import settings_option, tracker_option, weights_option
-from keepsight.datasets.layouts import find_datasets
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import pixel_span
 
@@ -71,8 +70,7 @@ def false_alarms(tracker, sequence):
 @settings_option
 def main(dataset, tracker, weights, settings):
     follower = keepsight.create(tracker, weights=weights, **settings)
-    with_boxes = (part.sequences for part in find_datasets(dataset) if part.layout != "davis")
-    sequences = [sequence for sequence in itertools.chain(*with_boxes) if len(sequence) >= LEAD + HIDDEN]
+    sequences = [sequence for sequence in box_sequences(dataset) if len(sequence) >= LEAD + HIDDEN]
     rows = []
     for sequence, other in zip(sequences, np.roll(np.arange(len(sequences)), len(sequences) // 2), strict=True):
         splice = spliced(started(follower, sequence), sequence, sequences[other])

@@ -158,10 +158,10 @@ def tracker_for(weights: str | os.PathLike[str] | None) -> str:
 
 
 def exported_settings(entry: Entry, path: Path) -> dict[str, Any]:
-    """The settings that come with the weights, which is none unless they are an export or `train` wrote them."""
+    """The settings that come with the weights, as an export and a file that `train` wrote record them."""
     if not is_export(path):
         stored = stored_settings(weights_file(path), (entry.model or "").rpartition(":")[2])
-        return {} if stored is None else network_defaults(entry.config) | stored
+        return dict(entry.unrecorded) if stored is None else network_defaults(entry.config) | stored
     manifest = Manifest.read(path)
     if manifest.name != entry.name:
         raise InputError(f"{path} is an export of {manifest.name}, not of {entry.name}")

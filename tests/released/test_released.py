@@ -117,3 +117,5 @@ def test_the_export_that_was_shipped_still_tracks():
     shutil.unpack_archive(archive, "then", filter="data")
     boxes = [result.box for result in keepsight.track(CLIP, BOX, weights="then")]
     assert iou(boxes, np.loadtxt("data/clip.txt", delimiter=",")).mean() > 0.85
+    alone = keepsight.track(CLIP, BOX, weights=shutil.copy("then/weights.safetensors", "."), runtime="torch", end=4)
+    assert iou([result.box for result in alone], boxes[:5]).min() > 0.85

@@ -12,3 +12,4 @@ TINY = {
         "search_size": 48,
     }
 }
+TINY["keepsight-n"] = TINY["keepsight-s"]

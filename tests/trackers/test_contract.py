@@ -38,7 +38,12 @@ FRAMES = {clip: list(clip) for clip in (CLIP, OTHER_CLIP)}
 CONVERTED = (
     TINY if os.environ.get("KEEPSIGHT_CONTRACT") == "all" else ("odtrack-s", "stark-st-s", "transt-s", "dwop-efo-s")
 )
-CASES = [(DEFAULT_TRACKER, "shipped"), *product(TRACKERS, ["torch"]), *product(CONVERTED, ["openvino"])]
+CASES = [
+    (DEFAULT_TRACKER, "shipped"),
+    ("keepsight-n", "shipped"),
+    *product(TRACKERS, ["torch"]),
+    *product(CONVERTED, ["openvino"]),
+]
 
 
 @pytest.fixture(scope="module", params=CASES, ids="-".join)

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import keepsight
+from keepsight.datasets import find_datasets
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import pixel_span
 from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.keepsight.recognition import ReferenceFrame
 from keepsight.methods.keepsight.search import Detection
-from keepsight.methods.keepsight.sweep import sweep_window
 
 CLIP = SyntheticClip(40)
 FRAMES = list(CLIP)
@@ -30,7 +30,28 @@ def tracker(loaded):
     return started
 
 
-def test_follows_a_turning_target(tracker):
+@pytest.fixture
+def calls(tracker, monkeypatch):
+    """The names of the graphs that were run."""
+    network, names = tracker.method.network, []
+    monkeypatch.setattr(tracker.method, "network", lambda *call: names.append(call[0]) or network(*call))
+    return names
+
+
+def noisy(frame, rng):
+    return np.clip(frame + rng.normal(0.5, 3, frame.shape), 0, 255).astype(np.uint8)
+
+
+def shifted(frame, x, y, **options):
+    return cv2.warpAffine(
+        frame, np.array([[1.0, 0, x], [0, 1, y]]), frame.shape[1::-1], flags=cv2.INTER_LANCZOS4, **options
+    )
+
+
+@pytest.mark.parametrize("name", ["keepsight-s", "keepsight-n"])
+def test_follows_a_turning_target(name):
+    tracker = keepsight.create(name)
+    tracker.init(FRAMES[0], CLIP.box(0))
     results = [tracker.update(frame) for frame in FRAMES[1:]]
     assert all(result.visible for result in results)
     assert iou([result.box for result in results], CLIP.boxes[1:]).mean() > 0.75
@@ -40,18 +61,57 @@ def test_follows_a_turning_target(tracker):
 def test_other_forms_of_the_weights_give_nearly_the_same_boxes(tracker, options):
     other = keepsight.create(**options)
     other.init(FRAMES[0], CLIP.box(0))
-    assert min(iou(tracker.update(frame).box, other.update(frame).box) for frame in FRAMES[1:8]) > 0.85
+    assert min(iou(tracker.update(frame).box, other.update(frame).box) for frame in FRAMES[1:8]) > 0.9
 
 
-def test_identical_frames_give_a_steady_box(tracker):
-    boxes = [tracker.update(FRAMES[0]).box for _ in range(30)]
-    assert np.abs(np.subtract(boxes, CLIP.box(0))).max() < 0.01
+@pytest.mark.parametrize(("name", "least"), [("keepsight-s", 0.73), ("keepsight-n", 0.7)])
+def test_the_shipped_weights_track_real_clips(shared, name, least):
+    (otb,), tracker, overlaps = find_datasets(shared / "data/dev/otb"), keepsight.create(name), []
+    for sequence in otb.only(["Bird2", "Crossing", "DragonBaby", "Human7", "Jogging.2"]).sequences:
+        first, *later = sequence.frames.read(range(99))
+        tracker.init(first, sequence.boxes[0])
+        overlaps.append(iou([tracker.update(frame).box for frame in later], sequence.boxes[1:99]).mean())
+    assert len(overlaps) == 5
+    assert np.mean(overlaps) > least
 
 
-def test_sensor_noise_does_not_make_the_box_wander(tracker):
-    rng = np.random.default_rng(0)
-    noisy = (np.clip(FRAMES[0] + rng.normal(0, 3, FRAMES[0].shape), 0, 255).astype(np.uint8) for _ in range(40))
-    assert iou([tracker.update(frame).box for frame in noisy], CLIP.box(0)).min() > 0.85
+@pytest.mark.parametrize(("interval", "searches"), [(1, 40), (8, 7)])
+def test_sensor_noise_does_not_move_the_box_however_often_the_network_runs(interval, searches, monkeypatch):
+    tracker, rng, calls = keepsight.create(network_interval=interval), np.random.default_rng(0), []
+    tracker.init(noisy(FRAMES[0], rng), CLIP.box(0))
+    network = tracker.method.network
+    monkeypatch.setattr(tracker.method, "network", lambda *call: calls.append(call[0]) or network(*call))
+    results = [tracker.update(noisy(FRAMES[0], rng)) for _ in range(40)]
+    assert calls == ["search"] * searches
+    assert np.abs(np.subtract([result.box for result in results], CLIP.box(0))).max() < 0.05
+    assert all(result.visible and 0.5 < result.score < 1 for result in results)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sliding_picture_is_followed_to_a_tenth_of_a_pixel(tracker, seed):
+    rng = np.random.default_rng(seed)
+    motions = np.arange(1, 30)[:, None] * rng.uniform(-1.5, 1.5, 2)
+    boxes = [tracker.update(noisy(shifted(FRAMES[0], *motion), rng)).box for motion in motions]
+    assert np.hypot(*([box.centre for box in boxes] - motions - Box(*CLIP.box(0)).centre).T).mean() < 0.1
+    assert np.abs(np.divide(boxes, CLIP.box(0))[:, 2:] - 1).max() < 0.01
+
+
+def test_what_passes_in_front_does_not_carry_the_box_away(tracker):
+    box, rng = Box(*CLIP.box(0)), np.random.default_rng(0)
+    cover = cv2.resize(rng.integers(256, size=(20, 14, 3), dtype=np.uint8), (round(1.5 * box.w), 240))
+    for _ in range(20):  # by now the network runs as seldom as it ever does
+        tracker.update(FRAMES[0])
+    hidden = []
+    for left in range(-cover.shape[1], round(box.xyxy[2]) + 40, 3):
+        frame = np.pad(FRAMES[0], ((0, 0), (200, 200), (0, 0)))
+        frame[:, 200 + left :][:, : cover.shape[1]] = cover
+        result = tracker.update(frame[:, 200:-200])
+        assert not result.visible or iou(result.box, box) > 0.2
+        if left < box.x and box.xyxy[2] < left + cover.shape[1]:
+            hidden.append(not result.visible)
+    assert set(hidden) == {True}
+    assert result.visible
+    assert iou(result.box, box) > 0.8
 
 
 @pytest.mark.parametrize("size", [(1, 1), (500, 10), (4, 200)])
@@ -71,21 +131,19 @@ def test_tiny_and_thin_targets_move_with_the_picture(loaded, size):
 
 def test_black_frames_are_not_visible_and_teach_nothing(tracker):
     state = tracker._state
-    learnt = pickle.dumps((state.box, state.memory, state.token))
+    learnt = pickle.dumps((state.box, state.templates, state.token))
     results = [tracker.update(np.zeros_like(FRAMES[0])) for _ in range(20)]
     assert not any(result.visible for result in results)
-    assert pickle.dumps((state.box, state.memory, state.token)) == learnt
+    assert pickle.dumps((state.box, state.templates, state.token)) == learnt
     assert iou(tracker.update(FRAMES[1]).box, CLIP.box(1)) > 0.7
 
 
-def test_a_target_that_leaves_is_reported_lost_at_a_bounded_cost(tracker, monkeypatch):
-    network, calls = tracker.method.network, []
-    monkeypatch.setattr(tracker.method, "network", lambda *call: calls.append(call[0]) or network(*call))
+def test_a_target_that_leaves_is_reported_lost_at_a_bounded_cost(tracker, calls):
     for step in range(1, 40):
-        calls.clear()
-        shift = np.array([[1.0, 0, 12 * step], [0, 1, 0]])
-        result = tracker.update(cv2.warpAffine(FRAMES[0], shift, (320, 240), borderValue=(40, 70, 40)))
-        assert calls.count("search") <= 7
+        if step == 30:  # it has long been gone
+            calls.clear()
+        result = tracker.update(shifted(FRAMES[0], 12 * step, 0, borderValue=(40, 70, 40)))
+    assert calls == ["search"] * 2 * 10
     assert not result.visible
     assert iou(result.box, (0, 0, 320, 240)) > 0
     assert max(result.box[2:]) < 2 * max(CLIP.box(0)[2:])
@@ -99,6 +157,26 @@ def test_a_lost_target_is_found_elsewhere_in_the_frame(loaded):
     assert not results[0].visible
     assert results[-1].visible
     assert iou(results[-1].box, np.add(CLIP.box(15), (480, 0, 0, 0))) > 0.6
+
+
+def test_a_tiny_target_in_a_large_frame_is_soon_found_again(loaded):
+    before = cv2.resize(SyntheticClip(1, 960, 540).image(0), (3840, 2160))
+    after, target = (
+        before.copy(),
+        np.kron([[(250, 40, 200), (250, 250, 250)], [(20, 20, 20), (250, 40, 200)]], np.ones((3, 3, 1))),
+    )
+    before[300:306, 400:406], after[1900:1906, 3300:3306] = target, target
+    tracker = loaded.spawn()
+    tracker.init(before, (400, 300, 6, 6))
+    result = next(result for result in map(tracker.update, [after] * 25) if result.visible)
+    assert iou(result.box, (3300, 1900, 6, 6)) > 0.5
+
+
+def test_targets_share_the_frame_that_they_keep(loaded):
+    trackers = [loaded.spawn() for _ in range(2)]
+    for tracker in trackers:
+        tracker.init(FRAMES[0].copy(), CLIP.box(0))
+    assert trackers[0]._state.reference.frame is trackers[1]._state.reference.frame
 
 
 def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
@@ -117,14 +195,4 @@ def test_the_state_does_not_grow(tracker):
             tracker.update(frame)
         return len(pickle.dumps(tracker._state))
 
-    assert size_after(FRAMES[1:20]) == pytest.approx(size_after(FRAMES[20:]), abs=1000)
-
-
-def test_the_sweep_starts_nearby_and_covers_the_frame():
-    last = Box(500, 20, 100, 100)
-    assert iou(sweep_window(last, 0, 640, 360), last) > 0.3
-    seen = np.zeros((360, 640), bool)
-    for turn in range(60):
-        left, top, right, bottom = np.clip(sweep_window(last, turn, 640, 360).xyxy, 0, None).round().astype(int)
-        seen[top:bottom, left:right] = True
-    assert seen.all()
+    assert size_after(FRAMES[1:]) == pytest.approx(size_after(FRAMES[::-1] + FRAMES), rel=0.01)

@@ -19,7 +19,7 @@ from keepsight.weights.packs import Pack
 
 COMPACT = [name for name, entry in TRACKERS.items() if entry.shipped and getattr(entry.config, "frozen_backbone", None)]
 CLIP = SyntheticClip(12)
-MEGABYTES = {DEFAULT_TRACKER: 45, "segmenter": 6, "atom-s": 4, "dwop-efo-s": 4}
+MEGABYTES = {DEFAULT_TRACKER: 62, "keepsight-n": 17, "segmenter": 6, "atom-s": 4, "dwop-efo-s": 4}
 
 
 @pytest.mark.parametrize("name", ["segmenter", *(name for name, entry in TRACKERS.items() if entry.shipped)])

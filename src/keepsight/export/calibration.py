@@ -57,7 +57,7 @@ def dataset_clips(root: Path, frames: int) -> list[Clip]:
 
 
 def add_int8(folder: Path, entry: Entry, config: Any, clips: Iterable[Clip]) -> None:
-    """Quantise the graphs that see every frame. Templates are rare, so their graph would gain nothing."""
+    """Quantise the graphs that see pixels."""
     manifest = Manifest.read(folder)
     network = RecordingNetwork(OpenvinoNetwork(folder, "float32"))
     tracker = Tracker(pkgutil.resolve_name(entry.method)(config, with_slots(network, manifest)))
@@ -67,9 +67,10 @@ def add_int8(folder: Path, entry: Entry, config: Any, clips: Iterable[Clip]) -> 
                 tracker.init(frame, clip.region)
             else:
                 tracker.update(frame)
-    calls = {graph: network.calls[graph] for graph in manifest.image_graphs if graph != "template"}
+    calls = {graph: network.calls[graph] for graph in manifest.image_graphs if graph not in tracker.method.rare_graphs}
+    float_head = tracker.method.float_head
     del tracker, network
     for graph, inputs in calls.items():
         if not inputs:
             raise InputError("calibration needs a target in at least two frames that differ")
-        quantise_graph(folder, graph, inputs)
+        quantise_graph(folder, graph, inputs, float_head=float_head)

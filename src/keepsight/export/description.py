@@ -17,7 +17,7 @@ and the graphs normalise them. A box is x, y, w, h in pixels. Decode in float32 
 def describe(entry: Entry, config: Any, manifest: Manifest) -> str:
     module = entry.method.partition(":")[0]
     steps = pkgutil.resolve_name(entry.method).export_notes
-    paragraphs = [_FILES, *(step.format(**dataclasses.asdict(config)) for step in steps)]
+    paragraphs = [_FILES, *(step.format(config=config, **dataclasses.asdict(config)) for step in steps)]
     paragraphs.append(f"The graphs are {', '.join(manifest.graphs)}. The module `{module}` has every detail.")
     filled = (textwrap.fill(paragraph, 120, break_on_hyphens=False) for paragraph in paragraphs)
     return "\n\n".join([f"# {entry.name}: {entry.summary}", *filled]) + "\n"

@@ -38,8 +38,11 @@ class RecordingNetwork(Network):
         return self._network(graph, *inputs)
 
 
-def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]]) -> None:
-    """Add the int8 form of a graph. Its last layers, which give scores and boxes, stay in floating point."""
+def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]], *, float_head: bool = False) -> None:
+    """Add the int8 form of a graph. Its last layers, which give scores and boxes, stay in floating point.
+
+    With `float_head`, so does all that follows its last layer normalisation.
+    """
     import_quietly("onnxruntime")  # on which the quantiser runs the graph
     nncf = import_quietly("nncf")
     nncf.set_log_level(logging.ERROR)
@@ -53,7 +56,7 @@ def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]]) -
         nncf.Dataset([dict(zip(names, call, strict=True)) for call in calls]),
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(calls),
-        ignored_scope=nncf.IgnoredScope(names=_last_layers(folded.graph)),
+        ignored_scope=nncf.IgnoredScope(names=(_head if float_head else _last_layers)(folded.graph)),
         # With weights of seven bits, sums cannot overflow on processors without VNNI, so accuracy is the same there.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
@@ -63,14 +66,19 @@ def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]]) -
     onnx.save(quantised, graph_file(folder, graph, int8=True))
 
 
-def _last_layers(graph: onnx.GraphProto) -> list[str]:
-    """The nodes that have no layer with weights after them."""
+def _head(graph: onnx.GraphProto) -> list[str]:
+    """The nodes that have no layer normalisation after them."""
+    return _last_layers(graph, ("LayerNormalization",))
+
+
+def _last_layers(graph: onnx.GraphProto, layers: tuple[str, ...] = ("Conv", "Gemm", "MatMul")) -> list[str]:
+    """The nodes that have none of these `layers` after them."""
     feeds_a_layer: set[str] = set()
     last = []
     for node in reversed(graph.node):
         is_last = feeds_a_layer.isdisjoint(node.output)
         if is_last:
             last.append(node.name)
-        if not is_last or node.op_type in ("Conv", "Gemm", "MatMul"):
+        if not is_last or node.op_type in layers:
             feeds_a_layer.update(node.input)
     return last

@@ -32,6 +32,9 @@ class Method(PickledByName, ABC, Generic[State]):
     outliner: Outliner | None = None
     # Paragraphs for an export's README, on how to track with its graphs. Braces in them name settings.
     export_notes: tuple[str, ...] = ()
+    # Graphs that run too seldom to be worth quantising.
+    rare_graphs: tuple[str, ...] = ("template",)
+    float_head = False  # in int8, the head stays in floating point
 
     @abstractmethod
     def start(self, frame: Image, box: Box) -> State:

@@ -20,6 +20,7 @@ class Entry:
         weights_hint: where to get weights, for a tracker that has none shipped.
         pretrained: in place of a `model`, the method loads a published one by itself and runs it in PyTorch. It is
             built as method(config, weights, device, precision).
+        unrecorded: the settings of a weights file that records none, where they are not those of `config`.
         extra: the optional dependency that the method itself needs.
         version: raise it when a change to the code changes the boxes. Stored results and pickles are tied to it.
     """
@@ -37,6 +38,7 @@ class Entry:
     extra: str | None = None
     version: int = 1
     pretrained: bool = False
+    unrecorded: tuple[tuple[str, Any], ...] = ()
 
     def build_model(self, config: Any = None) -> Any:
         """The model with untrained weights."""

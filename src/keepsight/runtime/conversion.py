@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from keepsight.configs.fields import network_settings
 from keepsight.nn.model import Graph, Model
 from keepsight.weights.exports import WEIGHTS_FILE, Manifest, graph_file
-from keepsight.weights.headers import Header, header_text
+from keepsight.weights.headers import Header, header_text, settings_metadata
 
 OPSET = 20
 _ONNX_TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
@@ -27,7 +27,9 @@ def convert(model: Model, folder: Path, *, name: str, config: Any, half: bool = 
         key: (value.half() if half and value.is_floating_point() else value).contiguous()
         for key, value in model.state_dict().items()
     }
-    (folder / WEIGHTS_FILE).write_bytes(save(tensors))
+    (folder / WEIGHTS_FILE).write_bytes(
+        save(tensors, settings_metadata(type(model).__name__, network_settings(config)))
+    )
     signatures = {}
     for graph_name, graph in model.graphs().items():
         traced = trace_graph(model, graph_name, graph)

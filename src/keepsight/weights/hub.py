@@ -10,6 +10,10 @@ from keepsight.weights.digests import weights_digest
 
 # For the models that our trackers and recipes name: the commit to fetch, and the SHA-256 of each file that is read.
 PINNED = {
+    "facebook/dinov2-base": (
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        {"model.safetensors": "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"},
+    ),
     "facebook/dinov2-small": (
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         {"model.safetensors": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
@@ -36,6 +40,10 @@ PINNED = {
     "timm/resnet50.tv_in1k": (
         "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
         {"model.safetensors": "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888"},
+    ),
+    "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k": (
+        "7d3afdd0cf93ad84d986eb2d6bcc5812ebd0b106",
+        {"model.safetensors": "fecf81b492bd13ee7a5297cb74d1d417aac8bf7e1b7d96aed89c4691984587ed"},
     ),
 }
 

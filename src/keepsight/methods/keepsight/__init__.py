@@ -17,8 +17,16 @@ TRACKERS = [
     _entry(
         "keepsight-s",
         "our own compact one-stream transformer, real time on a CPU",
-        KeepsightConfig(),
+        KeepsightConfig(head_width=96, search_size=140),
         shipped="keepsight-s",
+        version=2,
+        unrecorded=(("head_width", 80), ("search_size", 196)),
+    ),
+    _entry(
+        "keepsight-n",
+        "the same on a quarter of the weights, for small boards, many targets and high frame rates",
+        KeepsightConfig(width=192, heads=3, head_width=64, search_size=140),
+        shipped="keepsight-n",
     ),
 ]
 TASKS = {"keepsight": "keepsight.methods.keepsight.task:KeepsightTask"}

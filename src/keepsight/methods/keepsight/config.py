@@ -24,15 +24,18 @@ class KeepsightConfig:
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
+    network_interval: int = tracking_setting(8)  # the most frames from one search to the next; 1 searches every frame
+    carry_likeness: float = tracking_setting(0.8)  # what registration needs in order to carry the box alone
+    carry_score: float = tracking_setting(0.55)  # and what the network must have scored before
     visible_score: float = tracking_setting(0.4)  # a lower score is reported as not visible, and nothing is learnt
     follow_score: float = tracking_setting(0.25)  # below it the target is lost
     hint_score: float = tracking_setting(0.15)  # the window of a lost target still drifts after what scores this
     patience: int = tracking_setting(1)  # a target that was not visible for more frames needs `resume_score`
     resume_score: float = tracking_setting(0.55)
-    recovery_score: float = tracking_setting(0.6)  # what a target needs to be accepted elsewhere in the frame
-    cut_score: float = tracking_setting(0.72)  # and in another scene
+    recovery_score: float = tracking_setting(0.55)  # what a target needs to be accepted elsewhere in the frame
+    cut_score: float = tracking_setting(0.64)  # and in another scene
     backward_score: float = tracking_setting(0.35)  # what it needs when tracked back to where it was last seen
-    sweeps: int = tracking_setting(2)  # further windows a frame in which a lost target is sought
+    sweeps: int = tracking_setting(1)  # further windows a frame in which a lost target is sought
     update_interval: int = tracking_setting(12)  # frames between new templates
     steady_score: float = tracking_setting(0.62)  # under it, every frame gives a new template
     doubt_score: float = tracking_setting(0.25)  # if the first template scores a box lower, it is not learnt
@@ -43,9 +46,9 @@ class KeepsightConfig:
 
     def __post_init__(self) -> None:
         scores = (field.name for field in fields(self) if field.name.endswith("_score"))
-        require_range(self, 0, 1, *scores, "check_weight", "momentum", "size_rate")
+        require_range(self, 0, 1, *scores, "carry_likeness", "check_weight", "momentum", "size_rate")
         require_range(self, 1, 20, "template_factor", "search_factor")
-        require_range(self, 1, math.inf, "sweeps", "update_interval", "recent_templates")
+        require_range(self, 1, math.inf, "sweeps", "network_interval", "update_interval", "recent_templates")
         require_range(self, 0, math.inf, "patience")
         require_range(self, 0.1, math.inf, "motion_spread")
 

@@ -6,15 +6,28 @@ import numpy as np
 
 from keepsight.arrays import Floats, Image
 from keepsight.geometry.boxes import Box, iou
-from keepsight.methods.keepsight.search import Detection, Searcher, joined
+from keepsight.methods.keepsight.search import Detection, Searcher
 
 SAME_PLACE = 0.5  # IoU
 SAME_SCENE = 0.87  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
 MARGIN = 0.05  # of a score; with less between the target and a rival, neither is believed
 AREA_CHANGE = 2.2  # the factor by which a target's area may differ when it has just been lost
-AREA_CHANGE_RATE = 0.01  # and by which that grows with each frame in which it is not seen
+AREA_CHANGE_RATE = 0.03  # and by which that grows with each frame in which it is not seen
 COLOUR_LEVELS = 6
 SAMPLED_ROWS = 48
+
+
+class FrameKeeper:
+    """Copies frames for reference. The targets that keep the same frame share one copy."""
+
+    def __init__(self) -> None:
+        self._last = np.zeros((0, 0, 3), np.uint8)
+
+    def kept(self, frame: Image) -> Image:
+        last = self._last
+        if not (np.array_equal(last[::SAMPLED_ROWS], frame[::SAMPLED_ROWS]) and np.array_equal(last, frame)):
+            self._last = last = frame.copy()
+        return last
 
 
 class ReferenceFrame(NamedTuple):
@@ -34,7 +47,7 @@ class ReferenceFrame(NamedTuple):
             return False
         if iou(found.box, self.box) >= SAME_PLACE:
             return True
-        memory = joined(searcher.templates(frame, found.box))
+        memory = [searcher.template(frame, found.box, recent=False)]
         target, rival = (searcher.search(self.frame, place, memory).best() for place in (self.box, found.box))
         least = max(searcher.config.backward_score, 0 if rival.is_at(self.box) else rival.score + MARGIN)
         return target.is_at(self.box) and target.score >= least

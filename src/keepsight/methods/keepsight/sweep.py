@@ -1,22 +1,38 @@
-"""Where to look for a lost target: one window a frame, nearest first, until the whole frame has been seen."""
+"""Seeking a target all over the frame, a few windows at a time."""
 
-import math
+from collections.abc import Sequence
 
-import numpy as np
-
+from keepsight.arrays import Image
 from keepsight.geometry.boxes import Box
+from keepsight.methods.keepsight.search import Detection, Searcher
+from keepsight.methods.keepsight.templates import Template
+from keepsight.methods.keepsight.tiles import Tiles
 
-STRIDE = 0.7  # of a window's side, so that a target on the edge of one lies inside the next
-
-
-def sweep_window(last: Box, turn: int, width: int, height: int) -> Box:
-    """The window for attempt number `turn`. It has the size of `last`, the window in which the target was lost."""
-    columns, rows = _centres(width, last.w), _centres(height, last.h)
-    centres = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
-    nearest_first = np.hypot(*(centres - last.centre).T).argsort(kind="stable")
-    return Box.at(centres[nearest_first[turn % len(centres)]], last.w, last.h)
+SCALES = 1.0, 0.65, 1.0, 1.5  # of the target's last size, as it may come back nearer or farther
+LEAD_SCORE = 0.3  # what a find needs in order to be searched again
 
 
-def _centres(length: float, side: float) -> list[float]:
-    count = math.ceil(length / (STRIDE * side))
-    return [(index + 0.5) * length / count for index in range(count)]
+class Sweep:
+    """Attributes:
+    lead: the best find so far. Every other window follows it, since a centred window of the right size scores better.
+    """
+
+    def __init__(self, tiles: Tiles) -> None:
+        self._tiles, self._turn = tiles, 0
+        self.lead: Detection | None = None
+
+    def search(self, searcher: Searcher, frame: Image, templates: Sequence[Template], followed: Box) -> Detection:
+        """The best of this frame's windows. What is `followed` already is no lead."""
+        self._tiles.scan(frame)
+        finds = []
+        for _ in range(searcher.config.sweeps):
+            self._turn += 1
+            if self.lead is not None and self._turn % 2:
+                place, self.lead = self.lead.box, None
+            else:
+                scale = SCALES[self._turn // 2 % len(SCALES)]
+                place = self._tiles.next_place().scaled(scale, scale)
+            finds.append(found := searcher.search(frame, place, templates).best())
+            if found.score > (LEAD_SCORE if self.lead is None else self.lead.score) and not found.is_at(followed):
+                self.lead = found
+        return max(finds, key=lambda each: each.score)

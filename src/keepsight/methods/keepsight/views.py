@@ -29,7 +29,7 @@ class KeepsightRecorder(Recorder):
         self._encoded: LRUCache[bytes, Image] = LRUCache(64)  # by their features
 
     def search_again(self, method: Any, state: Any, frame: Image) -> None:
-        method.searcher.search(frame, state.box, state.memory, state.token)
+        method.searcher.search(frame, state.box, state.templates, state.token)
 
     def locate(self, method: Any, look: Look) -> tuple[Floats, Point]:
         scores = sigmoid(look.outputs[0])
