@@ -1,15 +1,17 @@
 """The default tracker's speed beside what bounds it: decoding, the frame's size and the processor's arithmetic.
 
-python benchmarks/speed.py [command] [size] [peak] [batch] [--weights EXPORT] [--frames N]
+python benchmarks/speed.py [command] [size] [peak] [batch] [precision] [--weights EXPORT] [--frames N]
 """
 
 import argparse
 import itertools
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,11 +30,13 @@ from keepsight.runtime.processor import thread_limit
 from keepsight.timing.machine import describe_processor
 from keepsight.timing.race import images_of
 from keepsight.timing.stages import timed_frames
+from keepsight.weights.exports import graph_file
 
 ENTRY = TRACKERS[DEFAULT_TRACKER]
 LAP = 200  # frames, there and back, which the long video repeats
 MATRIX_SIDE = 2048
 TARGETS = 4
+CAP, INSTRUCTION_SETS = "ONEDNN_MAX_CPU_ISA", ("AVX2", "AVX2_VNNI", "AVX512_CORE", "ALL")
 
 
 def write_long_video(clip: SyntheticClip, path: Path, frames: int) -> None:
@@ -151,6 +155,38 @@ def batching(weights: Path, frames: int = 60) -> None:
     )
 
 
+def capped_search(weights: Path, *, int8: bool) -> tuple[Callable[[], object], str]:
+    """The search graph on one thread, and the kernel of most of its products, which shows that the cap holds."""
+    core = openvino.Core()
+    model = core.read_model(graph_file(weights, "search", int8=int8))
+    # A plain float product goes to MLAS, which ignores the cap. With a step fused into it, it goes to oneDNN.
+    for node in () if int8 else model.get_ops():
+        if node.type_info.name == "Add" and any(each.node.type_info.name == "MatMul" for each in node.input_values()):
+            readers, clamped = node.output(0).get_target_inputs(), openvino.opset13.clamp(node, -1e30, 1e30)
+            for reader in readers:
+                reader.replace_source_output(clamped.output(0))
+    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1})
+    layers = [node.rt_info for node in compiled.get_runtime_model().get_ops()]
+    kernels = Counter(each["primitiveType"].astype(str) for each in layers if "Fully" in each["layerType"].astype(str))
+    inputs = [np.ones(each.shape, each.element_type.to_dtype()) for each in compiled.inputs]
+    return partial(compiled, inputs), kernels.most_common(1)[0][0]
+
+
+def precisions(weights: Path) -> None:
+    """oneDNN reads the cap once, so each gets a process."""
+    if CAP not in os.environ:
+        for cap in INSTRUCTION_SETS:
+            command = [sys.executable, __file__, "precision", "--weights", weights]
+            print(subprocess.check_output(command, env=os.environ | {CAP: cap}, text=True).splitlines()[-1])
+        return
+    jobs, kernels = zip(*(capped_search(weights, int8=int8) for int8 in (True, False)), strict=True)
+    low, full = median_seconds(*jobs, turn=4)
+    print(
+        f"at most {os.environ[CAP]}: int8 {1e3 * low:.1f} ms ({kernels[0]}), float32 {1e3 * full:.1f} ms "
+        f"({kernels[1]}); ratio {low / full:.2f}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="Default: all.")
@@ -158,7 +194,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=2000, help="For the whole command.")
     arguments = parser.parse_args()
     command = partial(whole_command, frames=arguments.frames)
-    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching}
+    parts = {"command": command, "size": frame_size, "peak": share_of_peak, "batch": batching, "precision": precisions}
     print(describe_processor())
     for part in arguments.parts or parts:
         parts[part](weights_path(ENTRY, arguments.weights))
