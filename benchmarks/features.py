@@ -97,9 +97,9 @@ class Features:
             closing(Editor(footage, self._folder / "scrolled.keepsight", keepsight.create)) as editor,
             closing(Exporter(footage, editor.storage)) as exporter,
         ):
-            client = create_app(editor, Pictures(footage), exporter, "secret").test_client()
 
             def show(frames: range) -> None:
+                client = create_app(editor, Pictures(footage), exporter, "secret").test_client()  # holds no picture yet
                 for frame in frames:
                     assert client.get(f"/secret/api/frames/{frame}/picture").status_code == 200
 
