@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
@@ -28,6 +29,7 @@ LAST_COLUMNS = ("state", "frame_width", "frame_height")  # files of the first re
 State = Literal["seen", "lost", "absent", "bridged"]
 MAX_FRAME = 10**12  # a thousand years at 30 frames a second
 _NUMBER_COLUMNS = {*COLUMNS, *CORNER_COLUMNS, *LAST_COLUMNS} - {"target", "state"}
+_STATES = get_args(State)
 _MOST_TITLE_ROWS = 20
 _FLAGS = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 
@@ -137,9 +139,11 @@ def _bounded_lines(file: IO[str]) -> Iterator[str]:
 
 def _parse_row(cells: dict[str, str]) -> TrackRow:
     def number(column: str) -> float:
-        with suppress(ValueError):
-            if np.isfinite(value := float(cells.get(column, ""))):
+        try:  # `suppress` would take longer than the parsing
+            if math.isfinite(value := float(cells.get(column, ""))):
                 return value
+        except ValueError:
+            pass
         raise ValueError(f"{column} is {cells.get(column, '')!r}, not a number")
 
     def whole(column: str, least: int) -> int:
@@ -155,8 +159,8 @@ def _parse_row(cells: dict[str, str]) -> TrackRow:
     polygon = np.reshape([number(column) for column in CORNER_COLUMNS], (4, 2)) if rotated else None
     box = Box(*map(number, "xywh"))
     # Between seen and lost, `visible` decides: it is what a user who corrects a row will change.
-    if (state := cells.get("state", "").strip().lower()) not in ("", *get_args(State)):
-        raise ValueError(f"state is {cells['state']!r}, not one of {', '.join(get_args(State))}")
+    if (state := cells.get("state", "").strip().lower()) and state not in _STATES:
+        raise ValueError(f"state is {cells['state']!r}, not one of {', '.join(_STATES)}")
     has_size = cells.get("frame_width", "").strip() or cells.get("frame_height", "").strip()
     return TrackRow(
         frame,

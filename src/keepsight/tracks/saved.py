@@ -108,7 +108,8 @@ def _load_csv(work: WorkFile, path: Path, footage: Footage | None, masks: Path |
     stated: Size | None = None
     for row in read_track(path):
         with refusals_from(f"{path}, frame {row.frame} of {row.target!r}"):
-            row = dataclasses.replace(row, target=checked_label(row.target))
+            if row.target not in targets:
+                row = dataclasses.replace(row, target=checked_label(row.target))
             stated = stated or row.frame_size
             work.frame_size = work.frame_size or stated
             row = scaled_row(row, row.frame_size or stated, work.frame_size)
