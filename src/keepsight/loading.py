@@ -59,8 +59,8 @@ def create(
         settings: fields of the tracker's config to change.
     """
     entry = find_entry(tracker_for(weights) if name is None else name)
-    if segmenter != "light" and hasattr(entry.config, "segment_with"):  # the default leaves an export's choice alone
-        settings = {"segment_with": segmenter} | settings
+    if segmenter != "light" and entry.segmenter_setting:  # the default leaves an export's choice alone
+        settings = {entry.segmenter_setting: segmenter} | settings
     method = _open_method(entry.name, weights, settings, device, runtime, precision, threads)
     if not masks:
         return Tracker(method, color)

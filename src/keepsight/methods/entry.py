@@ -21,6 +21,7 @@ class Entry:
         pretrained: in place of a `model`, the method loads a published one by itself and runs it in PyTorch. It is
             built as method(config, weights, device, precision).
         unrecorded: the settings of a weights file that records none, where they are not those of `config`.
+        segmenter_setting: the field of `config` that takes the user's segmenter, for a method that tracks with one.
         extra: the optional dependency that the method itself needs.
         version: raise it when a change to the code changes the boxes. Stored results and pickles are tied to it.
     """
@@ -39,6 +40,7 @@ class Entry:
     version: int = 1
     pretrained: bool = False
     unrecorded: tuple[tuple[str, Any], ...] = ()
+    segmenter_setting: str | None = None
 
     def build_model(self, config: Any = None) -> Any:
         """The model with untrained weights."""

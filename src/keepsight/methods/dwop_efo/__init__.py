@@ -6,17 +6,12 @@ from keepsight.methods.dwop_efo.config import DwopEfoAtomConfig, DwopEfoDimpConf
 from keepsight.methods.entry import Entry
 from keepsight.methods.filters import COMPACT, KEY_MAP
 
+_entry = partial(Entry, key_map=KEY_MAP, segmenter_setting="segment_with")
 _on_atom = partial(
-    Entry,
-    method="keepsight.methods.dwop_efo.method:DwopEfoAtom",
-    model="keepsight.methods.atom.model:AtomModel",
-    key_map=KEY_MAP,
+    _entry, method="keepsight.methods.dwop_efo.method:DwopEfoAtom", model="keepsight.methods.atom.model:AtomModel"
 )
 _on_dimp = partial(
-    Entry,
-    method="keepsight.methods.dwop_efo.method:DwopEfoDimp",
-    model="keepsight.methods.dimp.model:DimpModel",
-    key_map=KEY_MAP,
+    _entry, method="keepsight.methods.dwop_efo.method:DwopEfoDimp", model="keepsight.methods.dimp.model:DimpModel"
 )
 _HINT = "None were published: run keepsight train {}, or give those of {}, which predict IoU, not DIoU."
 
