@@ -103,7 +103,7 @@ def report(path):
         clip.write(f"clips/ladybird-{seed}.mp4")
         np.savetxt(f"clips/ladybird-{seed}.txt", clip.boxes, delimiter=",")
     keepsight("eval clips --tracker keepsight-s --tracker opencv-csrt --tracker opencv-kcf --report report.html")
-    with browser_page(Path("report.html").resolve().as_uri(), 1200, 860) as page:
+    with browser_page(Path("report.html").resolve().as_uri(), 1200, 412) as page:  # the times lie below
         page.get_by_role("heading", name="Plots").evaluate("heading => heading.scrollIntoView()")
         page.screenshot(path="report.png")
     shrunk("report.png", path)
