@@ -37,6 +37,12 @@ def test_otb_replaces_the_first_row_and_needs_overlap_strictly_above_a_threshold
     assert found == pytest.approx({"auc": (20 + 10 + 0) / 21 / 3, "precision": 1, "norm_precision": 1 / 3})
 
 
+def test_a_frame_that_a_model_did_not_label_is_no_miss(tmp_path):
+    truth, unknown = [ABSENT, BOX, ABSENT, BOX, ABSENT], np.array([True, False, True, False, False])
+    found = one_pass("otb", tmp_path, truth, [BOX] * 5, unknown=unknown)
+    assert found["auc"] == pytest.approx(20 / 21 * 2 / 3)
+
+
 @pytest.mark.parametrize(("name", "auc"), [("otb", 10 / 21), ("uav123", 20 / 21)])
 def test_an_absent_target_is_a_miss_for_otb_and_left_out_for_uav123(tmp_path, name, auc):
     assert one_pass(name, tmp_path, [BOX, ABSENT], [BOX, BOX])["auc"] == pytest.approx(auc)

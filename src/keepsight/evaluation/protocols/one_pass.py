@@ -48,7 +48,7 @@ def centre_errors(boxes: Floats, truth: Floats) -> tuple[Floats, Floats]:
 
 
 class Otb(Protocol):
-    """A frame without the target counts as a miss."""
+    """A frame without the target counts as a miss. One of which the labels say nothing is left out."""
 
     name, toolkit, headline = "otb", "got10k", "auc"
     overlaps, pixels, fractions = np.linspace(0, 1, 21), np.arange(51.0), np.arange(51) / 100
@@ -90,7 +90,8 @@ class Otb(Protocol):
 
     def _measure_run(self, boxes: Floats, sequence: Sequence, frames: range) -> Tally:
         truth = sequence.boxes[frames]
-        return self._measure(np.concatenate([truth[:1], boxes[1:]]), truth)
+        known = slice(None) if sequence.unknown is None else ~sequence.unknown[frames]
+        return self._measure(np.concatenate([truth[:1], boxes[1:]])[known], truth[known])
 
     def _measure(self, boxes: Floats, truth: Floats) -> Tally:
         return self._curves_of(iou(boxes, truth), *centre_errors(boxes, truth))
