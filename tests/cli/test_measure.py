@@ -1,5 +1,7 @@
 import csv
 import io
+from contextlib import closing
+from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,7 +9,12 @@ import cv2
 import numpy as np
 import pytest
 
+from keepsight import create
+from keepsight.media.footage import Footage
 from keepsight.media.synthetic import SyntheticClip
+from keepsight.ui.editor import Editor
+from tests.support.bright import bright_tracker  # noqa: F401
+from tests.support.editing import draw, track
 from tests.support.videos import square_frames, write_video
 
 HEADER = "frame,time,target,x,y,w,h,score,visible\n"
@@ -128,3 +135,30 @@ def test_refusals(cli, arguments, cause):
 def test_times_that_stand_still_are_refused(cli):
     Path("track.csv").write_text(f"{HEADER}0,0,a,1,1,4,4,1,1\n1,0,a,2,2,4,4,1,1\n")
     assert "at frame 1; give the frame rate with --fps" in cli("measure", "track.csv").err
+
+
+def test_a_scale_allows_for_pixels_that_are_not_square(cli):
+    """The square moves 2 pixels a frame, which a player shows as 3, at 25 frames a second."""
+
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    def speeds(track, *options):
+        return column(cli("measure", track, "--scale", "75px=1m", *options).out, "speed")
+
+    write_video("clip.mp4", square_frames(8), prepare=widen)
+    command = "track", "clip.mp4", "--box", "8,10,12,12", "--tracker", "bright", "-o", "track.csv", "--resume"
+    assert (cli(*command, "--end", 3).status, cli(*command).status) == (0, 0)
+    assert speeds("track.csv") == pytest.approx([1] * 8)
+    assert cli("convert", "track.csv", "--to", "csv", "-o", "plain.csv").status == 0
+    assert speeds("plain.csv", "--source", "clip.mp4") == pytest.approx([1] * 8)
+
+    with (
+        Footage("clip.mp4") as footage,
+        closing(Editor(footage, Path("clip.mp4.keepsight"), lambda _: create("bright"))) as editor,
+    ):
+        draw(editor, None, 0, (8, 10, 12, 12))
+        track(editor)
+    assert speeds("clip.mp4.keepsight") == pytest.approx([1] * 8)
+    Path("clip.mp4").unlink()
+    assert "--source" in cli("measure", "clip.mp4.keepsight", "--scale", "75px=1m").err

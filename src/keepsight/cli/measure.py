@@ -1,7 +1,7 @@
 """`keepsight measure`."""
 
 import io
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import click
@@ -13,8 +13,11 @@ from keepsight.errors import InputError
 from keepsight.extras import require_extra
 from keepsight.formats.destinations import check_destinations
 from keepsight.formats.drafts import Drafts
+from keepsight.formats.track_csv import read_track
+from keepsight.formats.work_file import is_database
 from keepsight.measuring.motion import Motion, Point, measure_motion, write_motions
 from keepsight.measuring.planes import PICTURE, ground_plane, scaled_plane
+from keepsight.media.footage import Footage
 from keepsight.tracks.saved import open_track
 
 _PLOT_KINDS = ".png", ".pdf", ".svg"
@@ -36,7 +39,7 @@ _PLOT_KINDS = ".png", ".pdf", ".svg"
 @click.option("--target", "labels", multiple=True, help="Only the target of this name. Repeatable.")
 @click.option("--output", "-o", type=PATH, help="The CSV file. Default: standard output.")
 @click.option("--plot", type=PATH, help="Draw the path, and speed over time: .png, .pdf or .svg.")
-@click.option("--source", help="The video, so that --plot draws the path on a frame of it.")
+@click.option("--source", help="The video, for the shape of its pixels, and a frame on which --plot draws.")
 @overwrite_option
 def measure(
     track: Path,
@@ -71,6 +74,8 @@ def measure(
         open_footage(source, None) if source else nullcontext() as footage,
         open_track(track, footage, None, labels) as saved,
     ):
+        if scale:
+            plane = scaled_plane(scale, _pixel_aspect(track, footage))
         motions = [measure_motion(label, saved.rows(label), plane, point, smooth, fps) for label in saved.labels]
         image = footage.frame(motions[0].frames[0]).image if footage and plot else None
     write_motions(table := io.StringIO(), motions, plane)
@@ -86,6 +91,19 @@ def measure(
             click.echo(table.getvalue().encode(), nl=False)
     for motion in motions:
         click.echo(_summary(motion, plane.unit, point), err=True)
+
+
+def _pixel_aspect(track: Path, footage: Footage | None) -> float:
+    """From the video, else from the CSV. A work file lies beside its video, unless the user chose another place."""
+    if footage:
+        return float(footage.playback.pixel_aspect)
+    if not is_database(track):
+        with closing(read_track(track)) as rows:
+            return next(rows).pixel_aspect
+    if (video := track.with_suffix("")) == track or not video.exists():
+        raise InputError(f"{track}: a scale needs the shape of the video's pixels; name the video with --source")
+    with open_footage(str(video), None) as beside:
+        return _pixel_aspect(track, beside)
 
 
 def _summary(motion: Motion, unit: str, point: Point) -> str:

@@ -26,9 +26,10 @@ from keepsight.geometry.regions import RunLengthMask
 COLUMNS = ("frame", "time", "target", "x", "y", "w", "h", "score", "visible")
 CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
 LAST_COLUMNS = ("state", "frame_width", "frame_height")  # files of the first release lack them
+ASPECT_COLUMN = "pixel_aspect"  # follows those, only where the pixels are not square
 State = Literal["seen", "lost", "absent", "bridged"]
 MAX_FRAME = 10**12  # a thousand years at 30 frames a second
-_NUMBER_COLUMNS = {*COLUMNS, *CORNER_COLUMNS, *LAST_COLUMNS} - {"target", "state"}
+_NUMBER_COLUMNS = {*COLUMNS, *CORNER_COLUMNS, *LAST_COLUMNS, ASPECT_COLUMN} - {"target", "state"}
 _STATES = get_args(State)
 _MOST_TITLE_ROWS = 20
 _FLAGS = {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
@@ -47,6 +48,7 @@ class TrackRow:
     absent: bool = False  # the user has said that the target is not in this frame
     bridged: bool = False  # the box was not seen, but lies between two that were
     frame_size: tuple[int, int] | None = None  # the width and height of the frame that the box is in
+    pixel_aspect: float = 1  # a pixel's width over its height, as a CSV that was read states it
 
     @property
     def state(self) -> State:
@@ -56,10 +58,11 @@ class TrackRow:
 class TrackWriter:
     """Writes the `header` at once, and flushes each batch of rows. With `rotated`, rows have four corners too."""
 
-    def __init__(self, file: IO[bytes], *, rotated: bool = False, header: bool = True) -> None:
+    def __init__(self, file: IO[bytes], *, rotated: bool = False, header: bool = True, pixel_aspect: float = 1) -> None:
         self._file, self._rotated = file, rotated
+        self._aspect = [] if pixel_aspect == 1 else [f"{pixel_aspect:.6f}"]
         if header:
-            self._put([COLUMNS + CORNER_COLUMNS * rotated + LAST_COLUMNS])
+            self._put([COLUMNS + CORNER_COLUMNS * rotated + LAST_COLUMNS + (ASPECT_COLUMN,) * len(self._aspect)])
 
     def write(self, rows: Iterable[TrackRow]) -> None:
         self._put(map(self._cells, rows))
@@ -69,7 +72,7 @@ class TrackWriter:
         cells += [f"{row.score:.4f}", int(row.visible)]
         if self._rotated:
             cells += map(pixels_text, (box_corners(row.box) if row.polygon is None else row.polygon).ravel())
-        return [*cells, row.state, *(row.frame_size or ("", ""))]
+        return [*cells, row.state, *(row.frame_size or ("", "")), *self._aspect]
 
     def _put(self, rows: Iterable[Iterable[object]]) -> None:
         text = io.StringIO()
@@ -162,6 +165,8 @@ def _parse_row(cells: dict[str, str]) -> TrackRow:
     if (state := cells.get("state", "").strip().lower()) and state not in _STATES:
         raise ValueError(f"state is {cells['state']!r}, not one of {', '.join(_STATES)}")
     has_size = cells.get("frame_width", "").strip() or cells.get("frame_height", "").strip()
+    if (pixel_aspect := number(ASPECT_COLUMN) if cells.get(ASPECT_COLUMN) else 1) <= 0:
+        raise ValueError(f"{ASPECT_COLUMN} is {cells[ASPECT_COLUMN]!r}, not above 0")
     return TrackRow(
         frame,
         number("time"),
@@ -173,6 +178,7 @@ def _parse_row(cells: dict[str, str]) -> TrackRow:
         absent=state == "absent",
         bridged=state == "bridged",
         frame_size=(whole("frame_width", 1), whole("frame_height", 1)) if has_size else None,
+        pixel_aspect=pixel_aspect,
     )
 
 

@@ -32,14 +32,14 @@ class Plane:
 PICTURE = Plane("px", np.eye(3))
 
 
-def scaled_plane(text: str) -> Plane:
-    """The picture's own plane, from a scale such as 250px=1m or 1m=250px."""
+def scaled_plane(text: str, pixel_aspect: float = 1) -> Plane:
+    """The picture's own plane, from a scale such as 250px=1m or 1m=250px, whose pixels are as high as wide."""
     for sides in (text.split("="), text.split("=")[::-1]):
         if match := re.fullmatch(f"{_NUMBER}{_PIXELS}={_NUMBER}{_UNIT}", "=".join(sides), re.IGNORECASE):
             pixels, length = float(match[1]), float(match[2])
             if not (0 < pixels < np.inf and 0 < length < np.inf):
                 raise InputError(f"both lengths of the scale {text!r} must be above 0")
-            return Plane(match[3], np.diag([length / pixels, length / pixels, 1]))
+            return Plane(match[3], np.diag([pixel_aspect * length / pixels, length / pixels, 1]))
     raise InputError(f"write the scale like 250px=1m or 80px=2.5ft, with a point for decimals; got {text!r}")
 
 

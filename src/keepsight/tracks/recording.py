@@ -76,7 +76,8 @@ def recording(outputs: Outputs, playback: Playback) -> Iterator[Callable[[Step],
             file = stack.enter_context(draft.open("ab", buffering=0)) if draft else _standard_output()
             if draft and draft.is_file():
                 lock(file)
-            rows = TrackWriter(file, rotated=outputs.rotated, header=not (outputs.resume and file.tell()))
+            header = not (outputs.resume and file.tell())
+            rows = TrackWriter(file, rotated=outputs.rotated, header=header, pixel_aspect=float(playback.pixel_aspect))
             sinks.append(lambda step: rows.write(step.rows()))
         if outputs.video:
             draft = drafts.file(outputs.video)

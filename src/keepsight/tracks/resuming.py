@@ -60,7 +60,7 @@ def keep_whole_frames(outputs: Outputs, footage: Footage, guides: Sequence[Guida
 def _read_kept(
     file: IO[bytes], path: Path, rotated: bool, footage: Footage, guides: Sequence[Guidance], first: int, stop: float
 ) -> Kept:
-    TrackWriter(header := io.BytesIO(), rotated=rotated)
+    TrackWriter(header := io.BytesIO(), rotated=rotated, pixel_aspect=float(footage.playback.pixel_aspect))
     file.seek(0)
     if not header.getvalue().startswith(file.readline(4096)):
         raise InputError(f"{path} has other columns than this run writes")
