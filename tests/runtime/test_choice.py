@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 
 import keepsight
@@ -40,7 +38,7 @@ def test_an_impossible_choice_is_refused(runtime, device, precision, message):
 
 @pytest.mark.parametrize(("machine", "precision"), [("x86_64", "int8"), ("aarch64", "float32")])
 def test_the_default_tracker_runs_only_in_a_precision_that_keeps_its_accuracy(monkeypatch, machine, precision):
-    monkeypatch.setattr("keepsight.runtime.processor.platform", SimpleNamespace(machine=lambda: machine))
+    monkeypatch.setattr("platform.machine", lambda: machine)
     assert keepsight.create().method.network.description == f"openvino cpu {precision}"
 
 

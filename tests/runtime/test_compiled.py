@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -127,3 +129,11 @@ def test_the_entries_that_were_unused_for_longest_make_room(tmp_path, monkeypatc
     read_entry(tmp_path / "a.blob")
     write_entry(tmp_path / "d.blob", memoryview(bytes(100)))
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["a", "c", "d"]
+
+
+def test_openvinos_converter_is_imported_only_when_it_is_asked_for_and_quietly():
+    program = """import sys, keepsight.runtime.openvino
+assert "openvino.tools.ovc" not in sys.modules
+from openvino import convert_model
+assert callable(convert_model) and "openvino_telemetry" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", program], check=True)

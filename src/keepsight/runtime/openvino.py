@@ -16,7 +16,7 @@ from keepsight.arrays import Array
 from keepsight.errors import InputError
 from keepsight.runtime.compiled import CHECKSUM_BYTES, entry_path, read_entry, write_entry
 from keepsight.runtime.network import Arrays, Network
-from keepsight.runtime.processor import instruction_sets, measured_precision, thread_limit
+from keepsight.runtime.processor import instruction_sets, measured_precision, return_free_memory, thread_limit
 from keepsight.runtime.quiet import import_quietly
 from keepsight.runtime.reopening import ForkSafe
 from keepsight.weights.exports import WEIGHTS_FILE, Manifest, graph_file
@@ -127,13 +127,17 @@ class _Source:
             write_entry(path, exported.getbuffer())
             if (entry := read_entry(path)) is not None:
                 self._entry, self._model = entry, None
+                del compiled, exported  # what is loaded from the entry holds less memory
+                return self.compile(core)
         return compiled
 
 
 def _compile(sources: dict[str, _Source], threads: int) -> dict[str, "_CompiledGraph"]:
     core = _new_core()  # only the graphs hold it, so its threads end with them
     with ThreadPoolExecutor(min(threads or GRAPHS_AT_ONCE, GRAPHS_AT_ONCE)) as pool:
-        return dict(zip(sources, pool.map(partial(_CompiledGraph, core), sources.values()), strict=True))
+        graphs = dict(zip(sources, pool.map(partial(_CompiledGraph, core), sources.values()), strict=True))
+    return_free_memory()
+    return graphs
 
 
 class _CompiledGraph:

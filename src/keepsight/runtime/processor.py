@@ -1,5 +1,6 @@
 """What the runtimes need to know about this machine."""
 
+import ctypes
 import os
 import platform
 from collections.abc import Iterator
@@ -46,6 +47,12 @@ def thread_limit() -> int | None:
         return chosen
     first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return int(first) or None if first.isdecimal() else None
+
+
+def return_free_memory() -> None:
+    """glibc keeps what a thread has freed, even after that thread has ended."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def instruction_sets() -> list[object]:

@@ -5,8 +5,10 @@ import os
 import sys
 import threading
 from types import ModuleType
+from typing import Any
 
 _TELEMETRY = "openvino_telemetry"
+_CONVERTER = "openvino.tools.ovc"
 _LOCK = threading.Lock()
 
 
@@ -18,12 +20,24 @@ def import_quietly(name: str) -> ModuleType:
     """
     if name == "onnxruntime":
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    postponed = name == "openvino" and name not in sys.modules  # its converter is slow to import, and we never call it
     with _LOCK:
-        loaded = sys.modules.get(_TELEMETRY)
-        sys.modules[_TELEMETRY] = None  # type: ignore[assignment]
+        hidden = {each: sys.modules.get(each) for each in (_TELEMETRY, *[_CONVERTER] * postponed)}
+        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
         try:
-            return importlib.import_module(name)
+            module = importlib.import_module(name)
         finally:
-            del sys.modules[_TELEMETRY]
-            if loaded is not None:
-                sys.modules[_TELEMETRY] = loaded
+            for each, loaded in hidden.items():
+                del sys.modules[each]
+                if loaded is not None:
+                    sys.modules[each] = loaded
+    if postponed:
+        vars(module)["__getattr__"] = _postponed
+    return module
+
+
+def _postponed(name: str) -> Any:
+    """The user's own program still finds `openvino.convert_model`."""
+    if name != "convert_model":
+        raise AttributeError(f"module 'openvino' has no attribute {name!r}")
+    return import_quietly(_CONVERTER).convert_model
