@@ -31,7 +31,7 @@ def run_watched(folder, *arguments):
     return subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_tracking_makes_no_connection_and_leaves_nothing_in_the_home_folder(tmp_path):
+def test_tracking_makes_no_connection_and_leaves_only_compiled_graphs_in_the_home_folder(tmp_path):
     clip = SyntheticClip(5)
     clip.write(tmp_path / "clip.mp4")
     box = ",".join(map(str, clip.box(0)))
@@ -41,7 +41,8 @@ def test_tracking_makes_no_connection_and_leaves_nothing_in_the_home_folder(tmp_
     assert done.returncode == 0, done.stderr
     assert len(done.stdout.splitlines()) == 1 + len(clip)
     assert not (tmp_path / "attempts").exists()
-    assert list((tmp_path / "home").iterdir()) == []
+    left = {path.relative_to(tmp_path / "home") for path in (tmp_path / "home").rglob("*") if path.suffix != ".blob"}
+    assert {path.as_posix() for path in left} == {".cache", ".cache/keepsight", ".cache/keepsight/keepsight-compiled"}
 
 
 def test_the_watcher_notices_a_connection(tmp_path):
