@@ -84,7 +84,8 @@ def test_an_export_gives_a_target_the_same_track_whatever_is_tracked_beside_it(r
 def test_a_large_video_gives_the_track_of_its_whole_frames_in_any_colour_order(loaded, tmp_path):
     path = write_video(tmp_path / "a.mp4", list(SyntheticClip(5, 1800, 1200)), options={"preset": "ultrafast"})
     with av.open(path) as container:
-        whole = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        matrix = {"src_colorspace": "ITU709", "dst_colorspace": "ITU709"}  # as players take untagged HD
+        whole = [frame.to_ndarray(format="rgb24", **matrix) for frame in container.decode(video=0)]
 
     def track(lender, first, *later):
         trackers = started(lender, first)
