@@ -116,7 +116,7 @@ class _Source:
         path = None
         with suppress(OSError):  # OpenVINO will say what is missing
             path = entry_path(self._files, [openvino.__version__, processor, instruction_sets(), self.options])
-        self._entry = path and read_entry(path)
+        self._entry = None if path is None else read_entry(path)
         if self._entry is not None:
             with suppress(InputError):
                 return self.compile(core)
