@@ -32,8 +32,8 @@ class KeepsightConfig:
     hint_score: float = tracking_setting(0.15)  # the window of a lost target still drifts after what scores this
     patience: int = tracking_setting(1)  # a target that was not visible for more frames needs `resume_score`
     resume_score: float = tracking_setting(0.55)
-    recovery_score: float = tracking_setting(0.55)  # what a target needs to be accepted elsewhere in the frame
-    cut_score: float = tracking_setting(0.64)  # and in another scene
+    recovery_score: float = tracking_setting(0.6)  # what a target needs to be accepted elsewhere in the frame
+    cut_score: float = tracking_setting(0.68)  # and in another scene
     backward_score: float = tracking_setting(0.35)  # what it needs when tracked back to where it was last seen
     sweeps: int = tracking_setting(1)  # further windows a frame in which a lost target is sought
     update_interval: int = tracking_setting(12)  # frames between new templates

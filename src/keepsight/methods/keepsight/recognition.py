@@ -12,7 +12,7 @@ SAME_PLACE = 0.5  # IoU
 SAME_SCENE = 0.87  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
 MARGIN = 0.05  # of a score; with less between the target and a rival, neither is believed
 AREA_CHANGE = 2.2  # the factor by which a target's area may differ when it has just been lost
-AREA_CHANGE_RATE = 0.03  # and by which that grows with each frame in which it is not seen
+AREA_CHANGE_RATE = 0.01  # and by which that grows with each frame in which it is not seen
 COLOUR_LEVELS = 6
 SAMPLED_ROWS = 48
 

@@ -44,11 +44,11 @@ class Anchor(NamedTuple):
         """Follow a grid of points from the anchor to the frame around the region `expected`."""
         side = len(self.patch) - 2 * MARGIN
         patch, points = _patch(frame, expected, side), _grid(side)
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(
             self.patch, patch, points, points.copy(), winSize=(11, 11), maxLevel=2, criteria=_CRITERIA
         )
-        found = found.ravel() > 0
-        if found.sum() < GRID:
+        found = np.flatnonzero(status)
+        if len(found) < GRID:
             return Match(expected, _likeness(self.patch, patch))
         motion, _ = cv2.estimateAffinePartial2D(points[found], moved[found], ransacReprojThreshold=1.0, maxIters=50)
         if motion is None or not 1 / MAX_GROWTH < (growth := float(np.hypot(*motion[:, 0]))) < MAX_GROWTH:

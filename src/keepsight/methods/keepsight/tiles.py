@@ -29,9 +29,10 @@ class Thumbnail(NamedTuple):
         small = cv2.resize(self.colours, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
         channels = cv2.split(picture.astype(np.float32))
         # The square is expanded into filters, which for so small a kernel is five times faster than `matchTemplate`.
-        squares = cv2.boxFilter(sum(channel * channel for channel in channels), -1, (side, side), normalize=False)
+        energy = np.add.reduce([channel * channel for channel in channels])
+        squares: Floats = np.asarray(cv2.boxFilter(energy, -1, (side, side), normalize=False))
         for channel, kernel in zip(channels, cv2.split(small), strict=True):
-            squares += cv2.filter2D(channel, -1, -2 * kernel)
+            squares += np.asarray(cv2.filter2D(channel, -1, -2 * kernel))
         return np.sqrt(np.maximum(squares + np.square(small).sum(), 0) / small.size)
 
 

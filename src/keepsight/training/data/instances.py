@@ -124,7 +124,7 @@ def preload(subjects: Iterable[Subject]) -> None:
 
 @cached(LRUCache(MASK_CACHE, bytes_in))
 def _shape(read: Callable[[], Mask], width: int, height: int) -> tuple[Matte, Floats] | None:
-    alpha = read().astype(np.uint8) * 255
+    alpha: Image = read().astype(np.uint8) * 255
     if alpha.shape != (height, width):
         alpha = cv2.resize(alpha, (width, height), interpolation=cv2.INTER_NEAREST)
     return (matte := Matte.of(alpha), matte.outline()) if cv2.countNonZero(alpha) >= 16 else None

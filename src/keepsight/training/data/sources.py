@@ -50,7 +50,7 @@ def _still_subjects(stills: list[StillObject]) -> list[Subject]:
         read = partial(read_image, picture)  # its objects share the reader, and with it the decoded picture
         alone = [Annotation(read, item.box, item.read_mask) for item in items]
         for place, item in enumerate(items):
-            others = partial(list, alone[:place] + alone[place + 1 :])
+            others: Callable[[], list[Annotation]] = partial(list, alone[:place] + alone[place + 1 :])
             subjects.append(Subject([Annotation(read, item.box, item.read_mask, others)], item.category))
     return subjects
 
