@@ -11,7 +11,7 @@ from keepsight.datasets import find_datasets
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import pixel_span
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.methods.keepsight.recognition import ReferenceFrame
+from keepsight.methods.keepsight.recognition import ReferenceFrame, References
 from keepsight.methods.keepsight.search import Detection
 
 CLIP = SyntheticClip(40)
@@ -176,7 +176,7 @@ def test_targets_share_the_frame_that_they_keep(loaded):
     trackers = [loaded.spawn() for _ in range(2)]
     for tracker in trackers:
         tracker.init(FRAMES[0].copy(), CLIP.box(0))
-    assert trackers[0]._state.reference.frame is trackers[1]._state.reference.frame
+    assert trackers[0]._state.references.latest.frame is trackers[1]._state.references.latest.frame
 
 
 def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
@@ -185,8 +185,14 @@ def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
     alone[pixel_span(Box(*CLIP.box(1)), alone.shape)] = 60
     searcher, box = loaded.method.searcher, Box(*CLIP.box(0))
     twin = Detection(Box(*np.add(CLIP.box(1), (320, 0, 0, 0))), 0.8)
-    assert not ReferenceFrame(twins, box).confirms(searcher, alone, twin)
-    assert ReferenceFrame(np.roll(alone, 320, 1), box).confirms(searcher, alone, twin)
+
+    def confirms(before, crowded=False):
+        return References(*[ReferenceFrame(before, box)] * 2).confirm(searcher, alone, twin, 1, crowded=crowded)
+
+    assert not confirms(twins)
+    assert confirms(np.roll(alone, 320, 1))
+    assert confirms(moved := np.hstack([FRAMES[0], alone[:, :320]]))
+    assert not confirms(moved, crowded=True)
 
 
 def test_the_state_does_not_grow(tracker):

@@ -8,7 +8,7 @@ from keepsight.geometry.windows import window_around
 from keepsight.methods.base import Result
 from keepsight.methods.keepsight.config import KeepsightConfig
 from keepsight.methods.keepsight.notes import EXPORT_NOTES
-from keepsight.methods.keepsight.recognition import FrameKeeper, ReferenceFrame
+from keepsight.methods.keepsight.recognition import FrameKeeper, ReferenceFrame, References
 from keepsight.methods.keepsight.search import MIN_SIDE, Candidates, Detection, Searcher
 from keepsight.methods.keepsight.state import KeepsightState
 from keepsight.methods.keepsight.steadying import Carrier
@@ -60,12 +60,13 @@ class Keepsight(NetworkMethod[KeepsightState]):
 
     def _state_at(self, frame: Image, given: Box, drawn: Box, templates: list[Template]) -> KeepsightState:
         """The state of a target whose box was `given`, and which the network sees as `drawn`."""
+        reference = ReferenceFrame(self._keeper.kept(frame), drawn)
         return KeepsightState(
             box=drawn,
             expected=drawn,
             size_ratio=np.divide(given[2:], drawn[2:]),
             templates=templates,
-            reference=ReferenceFrame(self._keeper.kept(frame), drawn),
+            references=References(reference, reference),
             thumbnail=Thumbnail.of(frame, drawn),
             carrier=Carrier(frame, drawn, given=True),
         )
@@ -124,7 +125,8 @@ class Keepsight(NetworkMethod[KeepsightState]):
     def _judge(self, state: KeepsightState, frame: Image, found: Detection) -> tuple[Detection, bool]:
         """Whether the best candidate nearby is the target. One that proves to be something else loses its score."""
         config = self.config
-        if found.score < (config.resume_score if state.unseen > config.patience else config.visible_score):
+        absence = 1.0 if state.lost else 0.5 if state.unseen > config.patience else 0.0
+        if found.score < config.visible_score + absence * (config.resume_score - config.visible_score):
             return found, False
         jumped = found.score < config.steady_score and not (found.is_at(state.box) or found.is_at(state.expected))
         suspect = state.unseen or jumped or state.look_alikes.include(found.box, state.expected)
@@ -135,7 +137,7 @@ class Keepsight(NetworkMethod[KeepsightState]):
     def _recognises(self, state: KeepsightState, frame: Image, found: Detection) -> bool:
         if state.unseen < state.retry_at:
             return False
-        if state.reference.confirms(self.searcher, frame, found, state.unseen):
+        if state.references.confirm(self.searcher, frame, found, state.unseen, crowded=state.retry_at > 0):
             return True
         state.retry_at = state.unseen + (RETRY_INTERVAL if state.lost else 0)
         return False
@@ -143,7 +145,9 @@ class Keepsight(NetworkMethod[KeepsightState]):
     def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
         """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
         config = self.config
-        zoom = max(1.0, state.reference.box.area / found.box.area) ** 0.5  # or a box that shrinks hides its mistake
+        zoom = (
+            max(1.0, state.references.vouched.box.area / found.box.area) ** 0.5
+        )  # or a box that shrinks hides its mistake
         here = self.searcher.search(frame, found.box.scaled(zoom, zoom), state.templates[:1]).best_at(found.box)
         state.doubted, state.unchecked = here.score < config.doubt_score, 0
         weight = config.check_weight * min(1.0, here.score / found.score) ** 2
@@ -152,7 +156,8 @@ class Keepsight(NetworkMethod[KeepsightState]):
             steady, recent = found.score >= config.steady_score, state.templates[1:]
             self._learn(state, frame, box, kept=recent[1:] if steady else recent[:-1])  # a weak frame spares the oldest
             if steady:
-                state.reference = ReferenceFrame(self._keeper.kept(frame), box)
+                reference = ReferenceFrame(self._keeper.kept(frame), box)
+                state.references = References(reference, reference)
                 state.thumbnail = Thumbnail.of(frame, box)
         return Detection(box, found.score)
 
@@ -165,12 +170,15 @@ class Keepsight(NetworkMethod[KeepsightState]):
         """The target, if the next windows elsewhere in the frame show it."""
         if state.sweep is None:
             window, (height, width, _) = window_around(state.box, self.config.narrow_factor), frame.shape
-            state.sweep = Sweep(Tiles(state.thumbnail, state.box, window, width, height))
+            tiles = Tiles(state.thumbnail, state.box, window, width, height)
+            state.sweep = Sweep(tiles, state.references.latest.expected_in(frame))
         templates = state.templates[:1] if state.doubted else state.templates
         best = state.sweep.search(self.searcher, frame, templates, state.box)
-        if best.score < self.config.recovery_score:
+        if state.doubted:  # the reference frame may be wrong too, so this is as blind as a find after a cut
+            return best if best.score >= self.config.cut_score else None
+        if best.score < self.config.recovery_score or state.unseen < state.retry_at:
             return None
-        if state.doubted or self._recognises(state, frame, best):  # in doubt, the reference may be wrong too
+        if self._recognises(state, frame, best):
             return best
         state.sweep.lead = None
         return None
@@ -182,6 +190,8 @@ class Keepsight(NetworkMethod[KeepsightState]):
         if carrier is not None and carrier.agrees(found.box):
             close = bool(iou(found.box, carrier.box) >= CLOSE_AGREEMENT) and found.score >= config.carry_score
             trusted = carrier.unchanged or (close and not state.doubted)
+        if found.score >= config.steady_score and not state.doubted:
+            state.references = state.references._replace(latest=ReferenceFrame(self._keeper.kept(frame), found.box))
         state.interval = min(2 * state.interval, config.network_interval) if trusted else 1
         state.carrier = Carrier(frame, found.box) if carrier is None else carrier.corrected(frame, found.box)
         state.follow(state.carrier.box, config.size_rate * min(1.0, found.score / TYPICAL_SCORE))
@@ -199,9 +209,11 @@ class Keepsight(NetworkMethod[KeepsightState]):
             if hint.score >= config.follow_score:
                 state.follow(hint.box, size_rate=0.0)
                 return Result(state.reported(hint.box), hint.score, False)
-            state.box = Box.at(state.box.centre, *state.reference.box[2:])  # a box shrinks as its target is covered
+            state.box = Box.at(
+                state.box.centre, *state.references.vouched.box[2:]
+            )  # a box shrinks as its target is covered
         state.lost, state.velocity = True, 0.8 * state.velocity
-        cut_away = not state.reference.is_scene_of(frame)
+        cut_away = not state.references.latest.is_scene_of(frame)
         if cut_away != state.cut_away:  # a new picture is searched from the start
             state.cut_away, state.sweep, state.retry_at = cut_away, None, 0
         if hint.score >= config.hint_score and not cut_away:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from keepsight.arrays import Floats, Image
@@ -9,10 +10,15 @@ from keepsight.geometry.boxes import Box, iou
 from keepsight.methods.keepsight.search import Detection, Searcher
 
 SAME_PLACE = 0.5  # IoU
+TOUCHING = 0.1  # IoU
 SAME_SCENE = 0.87  # the Bhattacharyya coefficient of two frames' colours, below which there was a cut
-MARGIN = 0.05  # of a score; with less between the target and a rival, neither is believed
+MARGIN = 0.1  # of a score; with less between the target and a rival, neither is believed
 AREA_CHANGE = 2.2  # the factor by which a target's area may differ when it has just been lost
-AREA_CHANGE_RATE = 0.01  # and by which that grows with each frame in which it is not seen
+AREA_CHANGE_RATE = 0.02  # and by which that grows with each frame in which it is not seen
+REACH, REACH_RATE = 1.5, 0.06  # how far a hidden target may have gone, in its own sizes: at once, and with each frame
+RECENTLY = 4  # frames, in which a look-alike has not left the usual window
+GREY_SIZE = 160, 96  # of the pictures whose phases are correlated
+LEAST_RESPONSE = 0.15  # of that correlation
 COLOUR_LEVELS = 6
 SAMPLED_ROWS = 48
 
@@ -39,18 +45,59 @@ class ReferenceFrame(NamedTuple):
     def is_scene_of(self, frame: Image) -> bool:
         return bool(np.sqrt(_colours(frame) * _colours(self.frame)).sum() >= SAME_SCENE)
 
-    def confirms(self, searcher: Searcher, frame: Image, found: Detection, unseen: int = 0) -> bool:
-        """Track `found` back into this frame. The target leads to the target, and a look-alike to itself."""
-        if not self.is_scene_of(frame):
+    def camera_shift(self, frame: Image) -> Floats:
+        """How far (2,) the scene as a whole has moved in `frame`, or zeros where that cannot be told."""
+        shift, response = cv2.phaseCorrelate(_greys(self.frame), _greys(frame))
+        return np.divide(frame.shape[1::-1], GREY_SIZE) * shift * (response >= LEAST_RESPONSE)
+
+    def expected_in(self, frame: Image) -> Box:
+        """Where the target is if only the camera has moved."""
+        return Box.at(self.box.centre + self.camera_shift(frame), self.box.w, self.box.h)
+
+
+class References(NamedTuple):
+    """Attributes:
+    vouched: the last frame in which the first template confirmed the box. It says how the target looks.
+    latest: the last with a good score. It says where things were, though the target may be half covered in it.
+    """
+
+    vouched: ReferenceFrame
+    latest: ReferenceFrame
+
+    def confirm(self, searcher: Searcher, frame: Image, found: Detection, unseen: int, *, crowded: bool) -> bool:
+        """Track `found` back into these frames. The target leads to the target, and a look-alike to itself.
+
+        Among many look-alikes one would pass by chance, so if it is `crowded`, only what is within reach is tried.
+        """
+        vouched, latest = self
+        if not latest.is_scene_of(frame):
             return found.score >= searcher.config.cut_score
-        if abs(np.log(found.box.area / self.box.area)) > np.log(AREA_CHANGE) + AREA_CHANGE_RATE * unseen:
+        changes = np.abs(np.log(found.box.area / np.array([vouched.box.area, latest.box.area])))
+        if changes.min() > np.log(AREA_CHANGE) + AREA_CHANGE_RATE * unseen:
             return False
-        if iou(found.box, self.box) >= SAME_PLACE:
+        # Where it was before: either it stood in the scene, or it kept up with the camera.
+        origins = [Box.at(found.box.centre - latest.camera_shift(frame), found.box.w, found.box.h), found.box]
+        overlaps = iou(origins, latest.box)
+        if overlaps.max() >= SAME_PLACE:
             return True
+        distance = np.hypot(*np.subtract([origin.centre for origin in origins], latest.box.centre).T).min()
+        if crowded and distance > (REACH + REACH_RATE * unseen) * latest.box.area**0.5:
+            return False
+
         memory = [searcher.template(frame, found.box, recent=False)]
-        target, rival = (searcher.search(self.frame, place, memory).best() for place in (self.box, found.box))
-        least = max(searcher.config.backward_score, 0 if rival.is_at(self.box) else rival.score + MARGIN)
-        return target.is_at(self.box) and target.score >= least
+        target = searcher.search(vouched.frame, vouched.box, memory).best()
+        if not target.is_at(vouched.box) or target.score < searcher.config.backward_score:
+            return False
+        if overlaps[0] > TOUCHING or found.is_at(origins[0]):
+            del origins[1]
+        rivals = (searcher.search(latest.frame, origin, memory, wide=unseen > RECENTLY).best() for origin in origins)
+        return all(iou(rival.box, latest.box) > TOUCHING or target.score >= rival.score + MARGIN for rival in rivals)
+
+
+def _greys(frame: Image) -> Floats:
+    doubled = cv2.resize(frame, (2 * GREY_SIZE[0], 2 * GREY_SIZE[1]))
+    grey = cv2.resize(cv2.cvtColor(doubled, cv2.COLOR_RGB2GRAY), GREY_SIZE, interpolation=cv2.INTER_AREA)
+    return grey.astype(np.float32)
 
 
 def _colours(frame: Image) -> Floats:

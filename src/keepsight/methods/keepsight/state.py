@@ -7,7 +7,7 @@ import numpy as np
 from keepsight.arrays import Floats
 from keepsight.geometry.boxes import Box
 from keepsight.methods.keepsight.look_alikes import LookAlikes
-from keepsight.methods.keepsight.recognition import ReferenceFrame
+from keepsight.methods.keepsight.recognition import References
 from keepsight.methods.keepsight.steadying import Carrier
 from keepsight.methods.keepsight.sweep import Sweep
 from keepsight.methods.keepsight.templates import Template
@@ -22,7 +22,7 @@ class KeepsightState:
     expected: Box  # where it is sought in the frame that is being tracked
     size_ratio: Floats  # from the sides of the network's boxes to the user's, who may draw tighter, or under `MIN_SIDE`
     templates: list[Template]  # the first, then the recent ones
-    reference: ReferenceFrame
+    references: References
     thumbnail: Thumbnail
     carrier: Carrier | None  # None while the target is not visible
     score: float = 1.0  # of the last search that saw the target

@@ -17,9 +17,9 @@ class Sweep:
     lead: the best find so far. Every other window follows it, since a centred window of the right size scores better.
     """
 
-    def __init__(self, tiles: Tiles) -> None:
+    def __init__(self, tiles: Tiles, likeliest: Box) -> None:
         self._tiles, self._turn = tiles, 0
-        self.lead: Detection | None = None
+        self.lead: Detection | None = Detection(likeliest, 0.0)
 
     def search(self, searcher: Searcher, frame: Image, templates: Sequence[Template], followed: Box) -> Detection:
         """The best of this frame's windows. What is `followed` already is no lead."""
