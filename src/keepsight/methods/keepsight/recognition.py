@@ -15,7 +15,8 @@ SAME_SCENE = 0.87  # the Bhattacharyya coefficient of two frames' colours, below
 MARGIN = 0.1  # of a score; with less between the target and a rival, neither is believed
 AREA_CHANGE = 2.2  # the factor by which a target's area may differ when it has just been lost
 AREA_CHANGE_RATE = 0.02  # and by which that grows with each frame in which it is not seen
-REACH, REACH_RATE = 1.5, 0.06  # how far a hidden target may have gone, in its own sizes: at once, and with each frame
+REACH = 1.5  # how far a hidden target may have gone at once, in its own sizes
+REACH_FRAMES = 25  # in which that grows by one; it grows with their square, so that no place stays out of reach
 RECENTLY = 4  # frames, in which a look-alike has not left the usual window
 GREY_SIZE = 160, 96  # of the pictures whose phases are correlated
 LEAST_RESPONSE = 0.15  # of that correlation
@@ -81,7 +82,7 @@ class References(NamedTuple):
         if overlaps.max() >= SAME_PLACE:
             return True
         distance = np.hypot(*np.subtract([origin.centre for origin in origins], latest.box.centre).T).min()
-        if crowded and distance > (REACH + REACH_RATE * unseen) * latest.box.area**0.5:
+        if crowded and distance > (REACH + (unseen / REACH_FRAMES) ** 2) * latest.box.area**0.5:
             return False
 
         memory = [searcher.template(frame, found.box, recent=False)]

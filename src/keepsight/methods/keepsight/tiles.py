@@ -11,18 +11,19 @@ from keepsight.geometry.boxes import Box
 from keepsight.geometry.windows import sample_window
 
 STRIDE = 0.6  # of a window's side, so that a target on the edge of one lies inside the next
-CONTEXT = 1.25  # a thumbnail's sides over the target's
-THUMBNAIL_SIDES = 4, 8  # px, at least and at most
+THUMBNAIL_SIDES = 4, 6  # px, at least and at most
 PIXELS_A_FRAME = 300_000  # that are compared with the thumbnail; a tiny target's frame takes several turns
 FORGETTING = 12  # searches after which a searched tile is half as eligible as a new one
 
 
 class Thumbnail(NamedTuple):
+    """Of the box alone, since the target may come back on another background."""
+
     colours: Image
 
     @classmethod
     def of(cls, frame: Image, box: Box) -> Self:
-        return cls(sample_window(frame, box.scaled(CONTEXT, CONTEXT), 4 * THUMBNAIL_SIDES[1]))
+        return cls(sample_window(frame, box, 4 * THUMBNAIL_SIDES[1]))
 
     def distances(self, picture: Image, side: int) -> Floats:
         """The root mean square difference (rows, columns) when it is `side` px wide and centred on each pixel."""
@@ -43,7 +44,7 @@ class Tiles:
         self._thumbnail, self._last = thumbnail, last
         self._grid = math.ceil(height / (STRIDE * window.h)), math.ceil(width / (STRIDE * window.w))
         self._tile_size = np.array([width / self._grid[1], height / self._grid[0]])
-        thumbnail_size = CONTEXT * np.array(last[2:])
+        thumbnail_size = np.array(last[2:])
         self._side = int(
             np.clip(math.sqrt(PIXELS_A_FRAME * thumbnail_size.prod() / (width * height)), *THUMBNAIL_SIDES)
         )
