@@ -196,9 +196,8 @@ def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
 
 
 def test_the_state_does_not_grow(tracker):
-    def size_after(frames):
-        for frame in frames:
-            tracker.update(frame)
-        return len(pickle.dumps(tracker._state))
+    def largest(frames):
+        return max(len(pickle.dumps(tracker._state)) for _ in map(tracker.update, frames))
 
-    assert size_after(FRAMES[1:]) == pytest.approx(size_after(FRAMES[::-1] + FRAMES), rel=0.01)
+    lap = FRAMES + FRAMES[::-1]
+    assert largest(lap) == pytest.approx(largest(lap), rel=0.01)

@@ -6,6 +6,7 @@ import pytest
 
 from keepsight.geometry.boxes import Box, iou
 from keepsight.methods.keepsight.look_alikes import LIFETIME, LookAlikes
+from keepsight.methods.keepsight.recognition import ReferenceFrame
 from keepsight.methods.keepsight.registration import Anchor
 from keepsight.methods.keepsight.search import Candidates
 from keepsight.methods.keepsight.steadying import Carrier
@@ -94,3 +95,12 @@ def test_packed_templates_join_as_their_arrays_would():
     for place, (array, parts) in enumerate(zip(found, zip(*templates, strict=True), strict=True)):
         assert array.dtype == np.float32
         assert array == pytest.approx(np.concatenate(parts, -2 if place else -1), abs=1e-4 * 10**place)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_cameras_shift_is_measured_and_not_imagined(seed):
+    scene, (x, y) = texture(seed, 960, 720, grain=16), np.random.default_rng(seed).integers(-100, 100, 2)
+    reference = ReferenceFrame(scene[180:540, 240:720], Box(0, 0, 10, 10))
+    assert reference.camera_shift(scene[180 - y : 540 - y, 240 - x : 720 - x]) == pytest.approx((x, y), abs=2)
+    assert not reference.camera_shift(texture(seed + 9, grain=16)).any()
+    assert not reference.camera_shift(np.zeros_like(reference.frame)).any()

@@ -19,9 +19,10 @@ REACH = 1.5  # how far a hidden target may have gone at once, in its own sizes
 REACH_FRAMES = 25  # in which that grows by one; it grows with their square, so that no place stays out of reach
 RECENTLY = 4  # frames, in which a look-alike has not left the usual window
 GREY_SIZE = 160, 96  # of the pictures whose phases are correlated
-LEAST_RESPONSE = 0.15  # of that correlation
+SHIFT_GAIN = 0.8  # a shift is believed only if it brings their difference under this share
 COLOUR_LEVELS = 6
 SAMPLED_ROWS = 48
+_TAPER = np.sqrt(cv2.createHanningWindow(GREY_SIZE, cv2.CV_32F))  # or the pictures' edges would match each other
 
 
 class FrameKeeper:
@@ -48,8 +49,13 @@ class ReferenceFrame(NamedTuple):
 
     def camera_shift(self, frame: Image) -> Floats:
         """How far (2,) the scene as a whole has moved in `frame`, or zeros where that cannot be told."""
-        shift, response = cv2.phaseCorrelate(_greys(self.frame), _greys(frame))
-        return np.divide(frame.shape[1::-1], GREY_SIZE) * shift * (response >= LEAST_RESPONSE)
+        before, after = _greys(self.frame), _greys(frame)
+        shift, _ = cv2.phaseCorrelate(before - before.mean(), after - after.mean(), _TAPER)
+        moved = cv2.warpAffine(before, np.column_stack([np.eye(2), shift]), GREY_SIZE, borderValue=(np.nan,))
+        shared = np.isfinite(moved)
+        if np.abs(moved - after)[shared].sum() >= SHIFT_GAIN * np.abs(before - after)[shared].sum():
+            return np.zeros(2)
+        return np.divide(frame.shape[1::-1], GREY_SIZE) * shift
 
     def expected_in(self, frame: Image) -> Box:
         """Where the target is if only the camera has moved."""
