@@ -27,10 +27,10 @@ class KeepsightConfig:
     network_interval: int = tracking_setting(8)  # the most frames from one search to the next; 1 searches every frame
     carry_likeness: float = tracking_setting(0.8)  # what registration needs in order to carry the box alone
     carry_score: float = tracking_setting(0.5)  # and what the network must have scored before
-    visible_score: float = tracking_setting(0.4)  # a lower score is reported as not visible, and nothing is learnt
-    follow_score: float = tracking_setting(0.25)  # below it the target is lost
+    visible_score: float = tracking_setting(0.35)  # a lower score is reported as not visible, and nothing is learnt
+    follow_score: float = tracking_setting(0.2)  # below it the target is lost
     hint_score: float = tracking_setting(0.15)  # the window of a lost target still drifts after what scores this
-    patience: int = tracking_setting(1)  # a target that was not visible for more frames needs more
+    patience: int = tracking_setting(3)  # a target that was not visible for more frames needs more
     resume_score: float = tracking_setting(0.55)  # what a lost target needs where it was lost
     recovery_score: float = tracking_setting(0.6)  # what a target needs to be accepted elsewhere in the frame
     cut_score: float = tracking_setting(0.68)  # and in another scene
