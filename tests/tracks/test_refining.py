@@ -46,8 +46,8 @@ def mended(forward, backward, keyframes=(0,)):
         ("tttttttooooo", "oooooooooooo", "tttttttooooo"),
         ("tttt..ooooo", "......ooooo", "tttt..ooooo"),  # too far to bridge
         ("tttt" + "." * 12 + "ttttt", "tttt" + "." * 12 + "ttttt", "tttt" + "." * 12 + "ttttt"),  # too long
-        ("t" + "." * 14 + "ttttt", ".oo" + "." * 10 + "ttttttt", "t" + "." * 12 + "ttttttt"),  # a doubtful find
-        ("ttt.--..ttttt", "ttttttttttttt", "ttt.--ttttttt"),  # the user's word stands
+        ("t" + "." * 14 + "ttttt", ".oo" + "." * 10 + "ttttttt", "t" + "." * 14 + "ttttt"),  # they never join
+        ("ttt.--..ttttt", "ttttttttttttt", "ttt.--..ttttt"),  # the user's word stands
     ],
 )
 def test_stories(forward, backward, expected):

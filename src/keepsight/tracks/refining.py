@@ -42,15 +42,13 @@ class Refiner:
         if found < 1 or _is_unbroken(rows[found - 1 : found + 1]) or not _is_unbroken(rows[found:]):
             return
         back, joined = self._run_back(found)
-        contested = [at for at, row in back.items() if row.visible and rows[at].visible and not agree(row, rows[at])]
-        if contested and not joined:  # two different things, and nothing says which is the target
+        if not joined:  # nothing shows that what was found is the target
             return
         # One unbroken way between two ends on which both agree is likelier than the forward one, which broke.
-        wins = joined and _is_unbroken(back.values())
-        trusted = list(back) if joined else _leading(back)
-        for at in trusted:
-            if back[at].visible and (not rows[at].visible or (wins and at in contested)) and not self._is_given(at):
-                rows[at] = back[at]
+        wins = _is_unbroken(back.values())
+        for at, row in back.items():
+            if row.visible and (not rows[at].visible or (wins and not agree(row, rows[at]))) and not self._is_given(at):
+                rows[at] = row
         self._bridge(back)
 
     def _run_back(self, found: int) -> tuple[dict[int, TrackRow], bool]:
@@ -69,17 +67,15 @@ class Refiner:
         return back, agreed >= JOINING or (agreed > 0 and self._is_given(min(back)))
 
     def _bridge(self, back: dict[int, TrackRow]) -> None:
-        rows, first = self.rows, min(back)
-        while first and rows[first].state == "lost":
-            first -= 1
-        for before, after in pairwise(at for at in range(first, max(back) + 1) if rows[at].visible):
+        rows = self.rows
+        for before, after in pairwise(at for at in sorted(back) if rows[at].visible):
             start, end = rows[before], rows[after]
             if after - before > 1 and _can_bridge(start, end):
                 for at, row in enumerate(rows[before + 1 : after], before + 1):
                     share = (row.time - start.time) / (end.time - start.time)
                     line = Box(*np.average([start.box, end.box], 0, [1 - share, share]).tolist())
                     # Where both directions guess alike, they know more than a straight line does.
-                    box = row.box if at in back and iou(row.box, back[at].box) >= AGREEMENT else line
+                    box = row.box if iou(row.box, back[at].box) >= AGREEMENT else line
                     rows[at] = replace(row, box=box, polygon=None, mask=None, bridged=True)
 
     def _is_given(self, at: int) -> bool:
@@ -92,16 +88,6 @@ def _overlap(first: TrackRow, second: TrackRow) -> float:
 
 def _is_unbroken(rows: Iterable[TrackRow]) -> bool:
     return all(_overlap(*pair) >= CONTINUITY for pair in pairwise(rows))
-
-
-def _leading(back: dict[int, TrackRow]) -> list[int]:
-    """The places up to the first break. What a tracker finds after one may be something else."""
-    places = list(back)[:1]
-    for (_, row), (at, following) in pairwise(back.items()):
-        if not _is_unbroken((row, following)):
-            break
-        places.append(at)
-    return places
 
 
 def _can_bridge(start: TrackRow, end: TrackRow) -> bool:
