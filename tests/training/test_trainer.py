@@ -183,14 +183,15 @@ def test_a_recipe_extends_another_but_not_itself(tmp_path):
 
 def test_trained_weights_run_alike_on_both_runtimes(cli, data, tmp_path):
     assert cli("train", data / "tiny.toml", *SIZES, "--data", data, "--output", tmp_path).status == 0
-    clip, boxes = SyntheticClip(2), {}
+    clip, rows = SyntheticClip(2), {}
     for runtime in ("openvino", "torch"):
-        tracker = keepsight.create(weights=tmp_path / "weights", runtime=runtime, precision="float32", visible_score=0)
+        tracker = keepsight.create(weights=tmp_path / "weights", runtime=runtime, precision="float32", follow_score=0)
         assert tracker.method.network.description.startswith(runtime)
         tracker.init(clip.image(0), clip.box(0))
-        boxes[runtime] = tracker.update(clip.image(1)).box
-    assert boxes["openvino"] == pytest.approx(boxes["torch"], abs=0.01)
-    assert boxes["torch"] != clip.box(0)
+        result = tracker.update(np.roll(clip.image(1), 90, 1))  # too far for registration, so the network gives the box
+        rows[runtime] = (*result.box, 100 * result.score)
+    assert rows["openvino"] == pytest.approx(rows["torch"], abs=0.01)
+    assert rows["torch"][:4] != pytest.approx(clip.box(0), abs=0.1)
 
 
 @pytest.mark.parametrize("start", sorted({"spawn", "forkserver"} & set(multiprocessing.get_all_start_methods())))
