@@ -7,10 +7,10 @@ import argparse
 import time
 
 import numpy as np
+from peers import box_sequences
 
 import keepsight
 from keepsight.configs.validation import apply_overrides
-from keepsight.datasets import find_datasets
 from keepsight.evaluation.protocols.base import share_above
 from keepsight.evaluation.protocols.one_pass import Otb
 from keepsight.geometry.boxes import iou
@@ -36,12 +36,11 @@ def main():
     trackers, rows = [keepsight.create(), sam2], []
     line = "{:16}" + "   {:.3f} {:7.1f} {:7.1f}" * 2
     print(f"{'':16}   {'default: AUC, ms, CPU':21}   sam2: AUC, ms, CPU")
-    for dataset in find_datasets(options.data):
-        for sequence in dataset.sequences if dataset.layout != "davis" else ():
-            truth = sequence.boxes[: options.frames]
-            images = list(sequence.frames.read(range(len(truth))))
-            rows.append([figure for tracker in trackers for figure in measure(tracker, images, truth)])
-            print(line.format(sequence.name, *rows[-1]), flush=True)
+    for sequence in box_sequences(options.data):
+        truth = sequence.boxes[: options.frames]
+        images = list(sequence.frames.read(range(len(truth))))
+        rows.append([figure for tracker in trackers for figure in measure(tracker, images, truth)])
+        print(line.format(sequence.name, *rows[-1]), flush=True)
     print(line.format("mean", *np.mean(rows, 0)))
 
 

@@ -51,12 +51,13 @@ def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]], *
     ClearMetadataAndDocStringPass()(model)
     folded = serde.serialize_model(model)
     names = [value.name for value in folded.graph.input]
+    layers = ("LayerNormalization",) if float_head else ("Conv", "Gemm", "MatMul")
     quantised = nncf.quantize(
         folded,
         nncf.Dataset([dict(zip(names, call, strict=True)) for call in calls]),
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(calls),
-        ignored_scope=nncf.IgnoredScope(names=(_head if float_head else _last_layers)(folded.graph)),
+        ignored_scope=nncf.IgnoredScope(names=_last_layers(folded.graph, layers)),
         # With weights of seven bits, sums cannot overflow on processors without VNNI, so accuracy is the same there.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
@@ -66,12 +67,7 @@ def quantise_graph(folder: Path, graph: str, calls: Sequence[Sequence[Array]], *
     onnx.save(quantised, graph_file(folder, graph, int8=True))
 
 
-def _head(graph: onnx.GraphProto) -> list[str]:
-    """The nodes that have no layer normalisation after them."""
-    return _last_layers(graph, ("LayerNormalization",))
-
-
-def _last_layers(graph: onnx.GraphProto, layers: tuple[str, ...] = ("Conv", "Gemm", "MatMul")) -> list[str]:
+def _last_layers(graph: onnx.GraphProto, layers: tuple[str, ...]) -> list[str]:
     """The nodes that have none of these `layers` after them."""
     feeds_a_layer: set[str] = set()
     last = []

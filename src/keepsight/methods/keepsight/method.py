@@ -145,9 +145,8 @@ class Keepsight(NetworkMethod[KeepsightState]):
     def _check(self, state: KeepsightState, frame: Image, found: Detection) -> Detection:
         """Ask the user's box alone, since recent templates confirm their own mistakes. Learn what it confirms."""
         config = self.config
-        zoom = (
-            max(1.0, state.references.vouched.box.area / found.box.area) ** 0.5
-        )  # or a box that shrinks hides its mistake
+        # Without this zoom, a box that shrinks would hide its mistake.
+        zoom = max(1.0, state.references.vouched.box.area / found.box.area) ** 0.5
         here = self.searcher.search(frame, found.box.scaled(zoom, zoom), state.templates[:1]).best_at(found.box)
         state.doubted, state.unchecked = here.score < config.doubt_score, 0
         weight = config.check_weight * min(1.0, here.score / found.score) ** 2
@@ -209,9 +208,8 @@ class Keepsight(NetworkMethod[KeepsightState]):
             if hint.score >= config.follow_score:
                 state.follow(hint.box, size_rate=0.0)
                 return Result(state.reported(hint.box), hint.score, False)
-            state.box = Box.at(
-                state.box.centre, *state.references.vouched.box[2:]
-            )  # a box shrinks as its target is covered
+            # A box shrinks as its target is covered.
+            state.box = Box.at(state.box.centre, *state.references.vouched.box[2:])
         state.lost, state.velocity = True, 0.8 * state.velocity
         cut_away = not state.references.latest.is_scene_of(frame)
         if cut_away != state.cut_away:  # a new picture is searched from the start
