@@ -68,9 +68,10 @@ def iou(first: ArrayLike, second: ArrayLike) -> Floats:
     """Intersection over union of boxes (..., 4), broadcast. It is 0 where a box is NaN or neither has an area."""
     a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(-1)
-    union = a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared
-    return np.minimum(np.divide(shared, union, out=np.zeros_like(union), where=union > 0), 1.0)
+    sides = np.maximum(sides, 0)
+    shared = sides[..., 0] * sides[..., 1]  # several times faster than `prod`, and trackers call this in every frame
+    union = a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared
+    return np.minimum(np.divide(shared, union, out=np.zeros(union.shape), where=union > 0), 1.0)
 
 
 def cell_coverage(box: Box, cells: int) -> Floats:

@@ -3,6 +3,7 @@
 import io
 import mmap
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -150,11 +151,13 @@ class _CompiledGraph:
         self._core, self._source = core, source
         compiled = source.compile(core)
         self._threads = compiled.get_property("INFERENCE_NUM_THREADS")
+        self._types = [port.element_type.to_dtype() for port in compiled.inputs]
+        self._shared: dict[Any, dict[int, Array]] = defaultdict(dict)  # a request does not keep its inputs alive
         self._alone = compiled.create_infer_request()
         self._streams: list[Any] = []  # a request for each
 
     def run(self, inputs: Arrays) -> Arrays:
-        return tuple(self._alone.infer(inputs, share_inputs=True).to_tuple())
+        return tuple(self._given(self._alone, inputs).infer().to_tuple())
 
     def run_abreast(self, calls: Sequence[Arrays]) -> list[Arrays]:
         self._widen(max(count for count in range(1, len(calls) + 1) if self._threads % count == 0))
@@ -163,9 +166,20 @@ class _CompiledGraph:
             outputs for start in range(0, len(calls), width) for outputs in self._wave(calls[start : start + width])
         ]
 
+    def _given(self, request: Any, inputs: Arrays) -> Any:
+        """The request, sharing the inputs' memory. Most are those of its last call, and need not be set again."""
+        shared = self._shared[request]
+        for place, (array, dtype) in enumerate(zip(inputs, self._types, strict=True)):
+            if array is not shared.get(place):
+                usable = np.require(array, dtype, "CAW")
+                request.set_input_tensor(place, openvino.Tensor(usable, shared_memory=True))
+                shared[place] = usable
+        return request
+
     def _widen(self, streams: int) -> None:
         if streams > max(1, len(self._streams)):
             compiled = self._source.compile(self._core, INFERENCE_NUM_THREADS=self._threads, NUM_STREAMS=streams)
+            self._shared.clear()
             self._streams = [compiled.create_infer_request() for _ in range(streams)]
 
     def _wave(self, calls: Sequence[Arrays]) -> list[Arrays]:
@@ -174,7 +188,7 @@ class _CompiledGraph:
         requests = self._streams[: len(calls)]
         for request, inputs in zip(requests, calls, strict=True):
             request.wait()  # after Ctrl-C it may still be running
-            request.start_async(inputs, share_inputs=True)
+            self._given(request, inputs).start_async()
         for request in requests:
             request.wait()
         return [tuple(request.results.to_tuple()) for request in requests]
