@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.data import DataLoader, default_collate
 
@@ -69,6 +69,20 @@ def test_built_in_recipes_are_valid(name):
 def test_a_wrong_recipe_is_refused_by_name(data, override, named):
     with pytest.raises(keepsight.InputError, match=named):
         load_recipe(str(data / "tiny.toml"), [override])
+
+
+def test_the_pretrained_backbone_is_mixed_back_into_the_trained_one(data, tmp_path):
+    start = KeepsightTask(KeepsightSettings(model=KeepsightConfig(**MODEL)), None).build_model().backbone.state_dict()
+    save_file(start, backbone := tmp_path / "backbone.safetensors")
+    options = f"settings.backbone={backbone.as_posix()}", "schedule.steps=2", "schedule.backbone_rate=0.05"
+    plain, mixed = (
+        trained(data, tmp_path / str(share), *options, f"settings.pretrained_share={share}") for share in (0, 0.25)
+    )
+    key = f"blocks.{MODEL['depth'] - 1}.mlp.fc1.weight"
+    change = plain[f"backbone.{key}"] - start[key]
+    assert change.abs().max() > 0.02
+    assert torch.allclose(mixed[f"backbone.{key}"] - start[key], 0.75 * change, atol=1e-3)
+    assert torch.equal(mixed["head.out.weight"], plain["head.out.weight"])
 
 
 def test_frames_without_a_box_are_skipped_and_counted(data, caplog):

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from numpy.random import Generator
+from pydantic import Field
 from timm.layers import DropPath
 
 from keepsight.export.folder import write_export
@@ -25,6 +27,7 @@ class KeepsightSettings:
     model: KeepsightConfig = field(default_factory=KeepsightConfig)
     sampling: ClipSampling = field(default_factory=ClipSampling)
     backbone: str | None = None  # a hub name or a file; without one, the backbone starts at random
+    pretrained_share: Annotated[float, Field(ge=0, le=1)] = 0.0  # of that backbone, mixed back in after training
     frozen_blocks: int | None = None  # that are not trained, with the patch embedding; by default the solo ones
     drop_path: float = 0.0  # the chance that a sample skips the last block; it falls evenly towards the first
     teacher: str | None = None  # an export of a tracker with the same crops, which the model learns to imitate
@@ -71,4 +74,10 @@ class KeepsightTask(Task[KeepsightSettings]):
         ]
 
     def save(self, model: KeepsightModel, folder: Path) -> None:
+        if self.settings.pretrained_share and self.settings.backbone is not None:
+            # Training on little data wears away what the backbone knew. This brings it back (Wortsman et al., 2022).
+            for trained, start in zip(
+                model.backbone.parameters(), self.build_model().backbone.parameters(), strict=True
+            ):
+                trained.detach().lerp_(start.detach(), self.settings.pretrained_share)
         write_export(model, folder, name=self.settings.tracker, config=self.settings.model, half=True)
