@@ -11,7 +11,8 @@ from keepsight.datasets import find_datasets
 from keepsight.geometry.boxes import Box, iou
 from keepsight.geometry.masks import pixel_span
 from keepsight.media.synthetic import SyntheticClip
-from keepsight.methods.keepsight.recognition import ReferenceFrame, References
+from keepsight.methods.keepsight.recognition import Identity
+from keepsight.methods.keepsight.references import Portrait, ReferenceFrame
 from keepsight.methods.keepsight.search import Detection
 
 CLIP = SyntheticClip(40)
@@ -139,11 +140,13 @@ def test_black_frames_are_not_visible_and_teach_nothing(tracker):
 
 
 def test_a_target_that_leaves_is_reported_lost_at_a_bounded_cost(tracker, calls):
-    for step in range(1, 40):
-        if step == 30:  # it has long been gone
-            calls.clear()
+    costs = []
+    for step in range(1, 70):
+        calls.clear()
         result = tracker.update(shifted(FRAMES[0], 12 * step, 0, borderValue=(40, 70, 40)))
-    assert calls == ["search"] * 2 * 10
+        costs.append(len(calls))
+    assert costs[29:34] == [2] * 5
+    assert sum(costs[-10:]) == 15  # it has long been gone
     assert not result.visible
     assert iou(result.box, (0, 0, 320, 240)) > 0
     assert max(result.box[2:]) < 2 * max(CLIP.box(0)[2:])
@@ -157,6 +160,20 @@ def test_a_lost_target_is_found_elsewhere_in_the_frame(loaded):
     assert not results[0].visible
     assert results[-1].visible
     assert iou(results[-1].box, np.add(CLIP.box(15), (480, 0, 0, 0))) > 0.6
+
+
+def test_a_lost_target_does_not_come_back_as_its_like_in_other_colours(loaded):
+    def comes_back(channels):
+        tracker, gone, back = loaded.spawn(), FRAMES[0].copy(), FRAMES[12].copy()
+        tracker.init(FRAMES[0], CLIP.box(0))
+        gone[pixel_span(Box(*CLIP.box(0)), gone.shape)] = np.median(gone, (0, 1))
+        assert not any(tracker.update(gone).visible for _ in range(6))
+        span = pixel_span(Box(*CLIP.box(12)), back.shape)
+        back[span] = back[span][..., channels]
+        return any(tracker.update(back).visible for _ in range(6))
+
+    assert comes_back([0, 1, 2])
+    assert not comes_back([2, 0, 1])
 
 
 def test_a_tiny_target_in_a_large_frame_is_soon_found_again(loaded):
@@ -176,7 +193,7 @@ def test_targets_share_the_frame_that_they_keep(loaded):
     trackers = [loaded.spawn() for _ in range(2)]
     for tracker in trackers:
         tracker.init(FRAMES[0].copy(), CLIP.box(0))
-    assert trackers[0]._state.references.latest.frame is trackers[1]._state.references.latest.frame
+    assert trackers[0]._state.identity.latest.pixels() is trackers[1]._state.identity.latest.pixels()
 
 
 def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
@@ -187,7 +204,8 @@ def test_a_twin_that_stood_beside_the_target_is_not_taken_for_it(loaded):
     twin = Detection(Box(*np.add(CLIP.box(1), (320, 0, 0, 0))), 0.8)
 
     def confirms(before, crowded=False):
-        return References(*[ReferenceFrame(before, box)] * 2).confirm(searcher, alone, twin, 1, crowded=crowded)
+        identity = Identity(None, Portrait.of(before, box, None, searcher.config), ReferenceFrame(before, box))
+        return identity.confirm(searcher, alone, twin, 1, crowded=crowded)
 
     assert not confirms(twins)
     assert confirms(np.roll(alone, 320, 1))

@@ -1,14 +1,17 @@
 """The parts of the default tracker that need no network."""
 
+import pickle
+
 import cv2
 import numpy as np
 import pytest
 
 from keepsight.geometry.boxes import Box, iou
+from keepsight.methods.keepsight.colours import resemblance, target_colours
 from keepsight.methods.keepsight.look_alikes import LIFETIME, LookAlikes
-from keepsight.methods.keepsight.recognition import ReferenceFrame
+from keepsight.methods.keepsight.references import FRESH_FRAMES, ReferenceFrame
 from keepsight.methods.keepsight.registration import Anchor
-from keepsight.methods.keepsight.search import Candidates
+from keepsight.methods.keepsight.search import Candidates, Detection
 from keepsight.methods.keepsight.steadying import Carrier
 from keepsight.methods.keepsight.templates import Template, joined
 from keepsight.methods.keepsight.tiles import Thumbnail, Tiles
@@ -57,6 +60,19 @@ def test_a_sweep_begins_where_the_thumbnail_fits(seed):
     assert iou(sweep.next_place(), target) > 0.5
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plain_area_of_the_targets_colour_does_not_come_before_the_target(seed):
+    rng = np.random.default_rng(seed)
+    before, after = np.full((2, 600, 800, 3), 245, np.uint8)
+    after[:, :400] = 60
+    x, y = rng.integers((450, 50), (750, 550))
+    before[20:26, 20:26] = after[y : y + 6, x : x + 6] = rng.integers(45, 75, (6, 6, 3))
+    last = Box(20, 20, 6, 6)
+    sweep = Tiles(Thumbnail.of(before, last), last, last.scaled(3, 3), 800, 600)
+    sweep.scan(after)
+    assert iou(sweep.next_place(), (x, y, 6, 6)) > 0.3
+
+
 def test_a_sweep_covers_the_frame_although_one_place_fits_best():
     picture, last = texture(0), Box(400, 20, 30, 30)
     sweep, seen = Tiles(Thumbnail.of(picture, last), last, last.scaled(3, 3), 480, 360), np.zeros((360, 480), bool)
@@ -71,7 +87,7 @@ def test_a_look_alike_is_remembered_moves_along_and_is_forgotten():
     target, twin, known = Box(0, 0, 10, 10), Box(20, 0, 10, 10), LookAlikes()
 
     def observe(twin_score):
-        known.observe(Candidates(np.array([target, twin]), np.array([0.7, twin_score]), np.zeros(1), target), target)
+        known.observe(Candidates(np.array([target, twin]), np.array([0.7, twin_score]), *[None] * 4), target)
 
     observe(0.3)
     assert known.include(twin, target)
@@ -85,13 +101,35 @@ def test_a_look_alike_is_remembered_moves_along_and_is_forgotten():
     assert not known.include(twin._replace(y=15), target)
 
 
+def test_a_targets_colours_leave_out_the_background_within_its_box():
+    def colours(target, background):
+        image, mask = np.full((40, 40, 3), background, np.uint8), np.full((20, 20), -9.0)
+        image[10:30, 16:24], mask[5:15, 8:12] = target, 9
+        return target_colours(Detection(Box(8, 8, 24, 24), 1, Candidates(*[None] * 3, Box(0, 0, 40, 40), image, mask)))
+
+    blue, white, grass, sand = (20, 30, 150), (230, 230, 230), (60, 140, 40), (200, 170, 110)
+    assert resemblance(colours(blue, grass), colours(blue, sand)) > 0.9
+    assert resemblance(colours(blue, grass), colours(white, grass)) < 0.1
+
+
+def test_a_reference_frame_that_is_kept_for_long_takes_little_memory():
+    picture = texture(0, grain=24)
+    reference = ReferenceFrame(picture, Box(0, 0, 10, 10))
+    for _ in range(2 * FRESH_FRAMES):
+        reference.grow_older()
+    assert len(pickle.dumps(reference)) < picture.nbytes / 5
+    assert np.abs(reference.pixels().astype(int) - picture).mean() < 2
+    assert reference.is_scene_of(picture)
+    assert not reference.is_scene_of(picture // 4)
+
+
 def test_packed_templates_join_as_their_arrays_would():
     rng = np.random.default_rng(0)
     shapes = (1, 4), (1, 4, 6), (1, 2, 5, 3), (1, 2, 5, 3)
     templates = [
         [rng.normal(0, 10.0**place, shape).astype(np.float32) for place, shape in enumerate(shapes)] for _ in range(3)
     ]
-    found = joined([Template.pack(coverage, outputs) for coverage, *outputs in templates])
+    found = joined(*(Template.pack(coverage, outputs) for coverage, *outputs in templates))
     for place, (array, parts) in enumerate(zip(found, zip(*templates, strict=True), strict=True)):
         assert array.dtype == np.float32
         assert array == pytest.approx(np.concatenate(parts, -2 if place else -1), abs=1e-4 * 10**place)
@@ -103,4 +141,4 @@ def test_the_cameras_shift_is_measured_and_not_imagined(seed):
     reference = ReferenceFrame(scene[180:540, 240:720], Box(0, 0, 10, 10))
     assert reference.camera_shift(scene[180 - y : 540 - y, 240 - x : 720 - x]) == pytest.approx((x, y), abs=2)
     assert not reference.camera_shift(texture(seed + 9, grain=16)).any()
-    assert not reference.camera_shift(np.zeros_like(reference.frame)).any()
+    assert not reference.camera_shift(np.zeros_like(reference.pixels())).any()

@@ -24,8 +24,8 @@ class KeepsightConfig:
     search_size: int = 196
     search_factor: float = tracking_setting(4.0)
     recent_templates: int = 2
-    network_interval: int = tracking_setting(8)  # the most frames from one search to the next; 1 searches every frame
-    carry_likeness: float = tracking_setting(0.8)  # what registration needs in order to carry the box alone
+    network_interval: int = tracking_setting(12)  # the most frames from one search to the next; 1 searches every frame
+    carry_likeness: float = tracking_setting(0.85)  # what registration needs in order to carry the box alone
     carry_score: float = tracking_setting(0.5)  # and what the network must have scored before
     visible_score: float = tracking_setting(0.35)  # a lower score is reported as not visible, and nothing is learnt
     follow_score: float = tracking_setting(0.2)  # below it the target is lost

@@ -22,7 +22,9 @@ class LookAlikes:
 
     def weights(self, boxes: Floats, expected: Box) -> Floats:
         """For each candidate (n, 4): low if it continues a look-alike better than it continues the target."""
-        overlaps = iou(boxes[:, None], self._boxes).max(1, initial=0)
+        if not len(self._boxes):
+            return np.ones(len(boxes))
+        overlaps = iou(boxes[:, None], self._boxes).max(1)
         return np.where(overlaps > np.maximum(SAME, iou(boxes, expected)), SUPPRESSION, 1.0)
 
     def include(self, box: Box, expected: Box) -> bool:

@@ -50,7 +50,9 @@ class Anchor(NamedTuple):
         found = np.flatnonzero(status)
         if len(found) < GRID:
             return Match(expected, _likeness(self.patch, patch))
-        motion, _ = cv2.estimateAffinePartial2D(points[found], moved[found], ransacReprojThreshold=1.0, maxIters=50)
+        motion, _ = cv2.estimateAffinePartial2D(
+            points[found], moved[found], ransacReprojThreshold=1.0, maxIters=50, refineIters=1
+        )
         if motion is None or not 1 / MAX_GROWTH < (growth := float(np.hypot(*motion[:, 0]))) < MAX_GROWTH:
             return Match(expected, 0.0)
         # A turn is left out of the alignment: it changes the upright box, which only the network can tell.

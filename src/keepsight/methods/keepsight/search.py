@@ -21,6 +21,7 @@ SAME_OBJECT = 0.3  # IoU
 class Detection(NamedTuple):
     box: Box
     score: float
+    source: "Candidates | None" = None  # the search that gave it
 
     def is_at(self, box: Box) -> bool:
         return bool(iou(self.box, box) >= SAME_OBJECT)
@@ -33,12 +34,15 @@ class Candidates(NamedTuple):
     scores: Floats
     token: Floats
     window: Box
+    image: Image  # the window's content
+    mask: Floats  # logits of the target in it, on a coarser grid
 
     def best(self, weights: Floats | float = 1.0) -> Detection:
         """Cells that agree with the winner vote on its box, which is steadier than the winner alone."""
         agree = iou(self.boxes, self.boxes[(self.scores * weights).argmax()]) > 0.6
         votes = self.scores[agree] ** 2 + 1e-12
-        return Detection(Box(*(votes @ self.boxes[agree] / votes.sum()).tolist()), float(self.scores[agree].max()))
+        box = Box(*(votes @ self.boxes[agree] / votes.sum()).tolist())
+        return Detection(box, float(self.scores[agree].max()), self)
 
     def best_at(self, box: Box) -> Detection:
         return self.best(iou(self.boxes, box))
@@ -76,17 +80,17 @@ class Searcher:
         window = window_around(around, config.wide_factor if wide else config.narrow_factor)
         image = sample_window(frame, window, config.search_size)[None]
         token = np.zeros((1, config.width), np.float32) if token is None else token
-        memory = joined(templates if len(templates) > 1 else [templates[0]] * (1 + config.recent_templates))
+        memory = joined(*(templates if len(templates) > 1 else [templates[0]] * (1 + config.recent_templates)))
         return Call("search", (image, token, *memory), window)
 
     def candidates(self, frame: Image, call: Call, outputs: Arrays) -> Candidates:
-        window, (logits, edges, carried, _mask) = call.context, outputs
+        window, (logits, edges, carried, mask) = call.context, outputs
         reach = edges.reshape(-1, 4) / self.config.search_cells
         centres = window[:2] + (self._centres + (reach[:, 2:] - reach[:, :2]) / 2) * window[2:]
         limits = frame.shape[1], frame.shape[0]
         sizes = np.maximum(np.minimum((reach[:, :2] + reach[:, 2:]) * window[2:], limits), MIN_SIDE)
         boxes = np.hstack([centres.clip(0, limits) - sizes / 2, sizes])
-        return Candidates(boxes, sigmoid(logits.ravel()), carried, window)
+        return Candidates(boxes, sigmoid(logits.ravel()), carried, window, call.inputs[0][0], mask[0])
 
     def template(self, frame: Image, box: Box, *, recent: bool) -> Template:
         window = window_around(box, self.config.template_factor)

@@ -7,11 +7,10 @@ import numpy as np
 from keepsight.arrays import Floats
 from keepsight.geometry.boxes import Box
 from keepsight.methods.keepsight.look_alikes import LookAlikes
-from keepsight.methods.keepsight.recognition import References
+from keepsight.methods.keepsight.recognition import Identity
 from keepsight.methods.keepsight.steadying import Carrier
 from keepsight.methods.keepsight.sweep import Sweep
 from keepsight.methods.keepsight.templates import Template
-from keepsight.methods.keepsight.tiles import Thumbnail
 
 
 @dataclass
@@ -22,10 +21,9 @@ class KeepsightState:
     expected: Box  # where it is sought in the frame that is being tracked
     size_ratio: Floats  # from the sides of the network's boxes to the user's, who may draw tighter, or under `MIN_SIDE`
     templates: list[Template]  # the first, then the recent ones
-    references: References
-    thumbnail: Thumbnail
+    identity: Identity
     carrier: Carrier | None  # None while the target is not visible
-    score: float = 1.0  # of the last search that saw the target
+    score: float = 1.0  # of the last search about the expected place
     token: Floats | None = None
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
     look_alikes: LookAlikes = field(default_factory=LookAlikes)

@@ -9,7 +9,8 @@ from keepsight.methods.keepsight.templates import Template
 from keepsight.methods.keepsight.tiles import Tiles
 
 SCALES = 1.0, 0.65, 1.0, 1.5  # of the target's last size, as it may come back nearer or farther
-LEAD_SCORE = 0.3  # what a find needs in order to be searched again
+FAINT_SCORE = 0.1  # what a find needs in order to be searched again
+LEAD_SCORE = 0.3  # and in order to be followed although its score no longer rises
 
 
 class Sweep:
@@ -27,12 +28,13 @@ class Sweep:
         finds = []
         for _ in range(searcher.config.sweeps):
             self._turn += 1
+            least = FAINT_SCORE
             if self.lead is not None and self._turn % 2:
-                place, self.lead = self.lead.box, None
+                place, least, self.lead = self.lead.box, min(max(1.15 * self.lead.score, FAINT_SCORE), LEAD_SCORE), None
             else:
                 scale = SCALES[self._turn // 2 % len(SCALES)]
                 place = self._tiles.next_place().scaled(scale, scale)
             finds.append(found := searcher.search(frame, place, templates).best())
-            if found.score > (LEAD_SCORE if self.lead is None else self.lead.score) and not found.is_at(followed):
+            if found.score > (least if self.lead is None else self.lead.score) and not found.is_at(followed):
                 self.lead = found
         return max(finds, key=lambda each: each.score)

@@ -1,7 +1,8 @@
 """A target's templates as the network encoded them, packed so that hundreds of targets fit in memory."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from keepsight.arrays import Array, Floats
 from keepsight.runtime.network import Arrays
 
 
-class Template(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Template:
     coverage: Floats  # (1, cells), the target's share of each cell
     features: Floats  # (1, cells, width)
     cache: Array  # (2 * joint blocks, 1, heads, tokens, head width): their keys and values, as multiples of `steps`
@@ -23,11 +25,13 @@ class Template(NamedTuple):
         return cls(coverage, features, np.rint(cache / steps).astype(np.int16), steps)
 
 
-def joined(templates: Sequence[Template]) -> Arrays:
+@lru_cache(2)  # one target's searches take turns with its checks by the first template
+def joined(*templates: Template) -> Arrays:
     """The inputs of the search graph that stand for these templates."""
-    coverage, features, caches, steps = zip(*templates, strict=True)
-    *outer, tokens, width = caches[0].shape
-    cache = np.empty((*outer, len(templates), tokens, width), steps[0].dtype)
-    for place in range(len(templates)):
-        np.multiply(caches[place], steps[place], out=cache[..., place, :, :])
-    return np.concatenate(coverage, -1), np.concatenate(features, -2), *cache.reshape(*outer, -1, width)
+    *outer, tokens, width = templates[0].cache.shape
+    cache = np.empty((*outer, len(templates), tokens, width), templates[0].steps.dtype)
+    for place, template in enumerate(templates):
+        np.multiply(template.cache, template.steps, out=cache[..., place, :, :])
+    coverage = np.concatenate([template.coverage for template in templates], -1)
+    features = np.concatenate([template.features for template in templates], -2)
+    return coverage, features, *cache.reshape(*outer, -1, width)

@@ -13,6 +13,7 @@ from keepsight.geometry.windows import sample_window
 STRIDE = 0.6  # of a window's side, so that a target on the edge of one lies inside the next
 THUMBNAIL_SIDES = 4, 6  # px, at least and at most
 PIXELS_A_FRAME = 300_000  # that are compared with the thumbnail; a tiny target's frame takes several turns
+NOISE = 5.0  # grey levels, within which all fits are equally good
 FORGETTING = 12  # searches after which a searched tile is half as eligible as a new one
 
 
@@ -26,7 +27,11 @@ class Thumbnail(NamedTuple):
         return cls(sample_window(frame, box, 4 * THUMBNAIL_SIDES[1]))
 
     def distances(self, picture: Image, side: int) -> Floats:
-        """The root mean square difference (rows, columns) when it is `side` px wide and centred on each pixel."""
+        """How badly (rows, columns) it fits when it is `side` px wide and centred on each pixel, in grey levels.
+
+        That is the root mean square difference, lowered where the fit is better than close by. A plain area of the
+        target's mean colour would otherwise fit better than a target whose edges blend with a new background.
+        """
         small = cv2.resize(self.colours, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
         channels = cv2.split(picture.astype(np.float32))
         # The square is expanded into filters, which for so small a kernel is five times faster than `matchTemplate`.
@@ -34,7 +39,8 @@ class Thumbnail(NamedTuple):
         squares: Floats = np.asarray(cv2.boxFilter(energy, -1, (side, side), normalize=False))
         for channel, kernel in zip(channels, cv2.split(small), strict=True):
             squares += np.asarray(cv2.filter2D(channel, -1, -2 * kernel))
-        return np.sqrt(np.maximum(squares + np.square(small).sum(), 0) / small.size)
+        differences = np.sqrt(np.maximum(squares + np.square(small).sum(), 0) / small.size) + NOISE
+        return differences * np.square(differences / np.asarray(cv2.blur(differences, (3 * side, 3 * side))))
 
 
 class Tiles:
@@ -78,7 +84,7 @@ class Tiles:
         """Where the target should be sought next. That tile then has to wait, so that every tile has its turn."""
         waited = np.minimum(self._turn - self._searched, 4 * self._searched.size + FORGETTING)
         eligibility = waited / (waited + FORGETTING) + waited / self._searched.size
-        tile = np.unravel_index((eligibility * self._nearness / (self._distances + 5)).argmax(), self._grid)
+        tile = np.unravel_index((eligibility * self._nearness / self._distances).argmax(), self._grid)
         self._searched[tile] = self._turn
         self._turn += 1
         return Box.at(self._places[tile], self._last.w, self._last.h)
