@@ -12,13 +12,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from transformers import Sam2VideoConfig, Sam2VideoMaskDecoderConfig, Sam2VideoModel
+from transformers import AttentionInterface, Sam2VideoConfig, Sam2VideoMaskDecoderConfig, Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import NO_OBJ_SCORE, get_1d_sine_pe
 
+from keepsight.nn.layers.attention import Attend
 from keepsight.nn.layers.pixels import NormalisePixels
 
 # cuDNN's attention is left out: it builds a plan for each new shape, and the shapes change as the memory fills.
 _CUDA_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_CPU_QUERIES = 256  # at a time, so that their weights stay in the processor's cache
+
+
+def _attention(
+    _layer: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    scaling: float,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """In bfloat16 on a CPU, ours takes half the time of the package's."""
+    parts = query.split(_CPU_QUERIES, 2) if query.is_cpu else [query]
+    mixed = torch.cat([Attend(scaling)(part, key, value, attention_mask) for part in parts], 1)
+    return mixed.unflatten(2, (query.shape[1], -1)), None
+
+
+AttentionInterface.register("keepsight", _attention)
 
 
 class Features(NamedTuple):
@@ -52,7 +72,7 @@ class Sam2Video(nn.Module):
         super().__init__()
         cells = size // 16
         resized = {
-            "attn_implementation": "sdpa",
+            "attn_implementation": "keepsight",
             "image_size": size,
             "memory_attention_rope_feat_sizes": [cells, cells],
             "vision_config": published["vision_config"]
