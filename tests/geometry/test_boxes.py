@@ -33,6 +33,13 @@ def test_conversions_return_the_same_box(box, window):
         assert same == pytest.approx(box, abs=1e-6)
 
 
+@given(boxes, boxes)
+def test_a_box_takes_a_share_of_a_change_in_size_and_keeps_its_centre(box, previous):
+    assert box.sized_from(previous, 1) == box
+    assert box.sized_from(previous, 0) == pytest.approx(Box.at(box.centre, previous.w, previous.h))
+    assert box.sized_from(previous, 0.5).area == pytest.approx((box.area * previous.area) ** 0.5)
+
+
 def test_cell_coverage_of_a_hand_worked_box():
     assert cell_coverage(Box(0.25, -1, 0.75, 1.25), 2).tolist() == [[0.25, 0.5], [0, 0]]
 

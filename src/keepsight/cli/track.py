@@ -21,6 +21,7 @@ from keepsight.media.images import read_mask
 from keepsight.media.moments import Position
 from keepsight.media.sources import frame_number, open_source, source_paths
 from keepsight.progress import progress
+from keepsight.runtime.processor import share_heaps
 from keepsight.tracks.following import Keyframe, follow
 from keepsight.tracks.preview import check_window, previewed
 from keepsight.tracks.recording import Outputs
@@ -83,6 +84,7 @@ def track(
     left corner of the picture as a player shows it. To draw them instead, use `keepsight ui`.
     """
     silence_opencv()
+    share_heaps()
     start = frame_number(source, start, fps)
     targets = [Target(parse_region(text, box_format)) for text in boxes]
     targets += [Target(read_mask(path), origin=str(path)) for path in start_masks]

@@ -51,6 +51,11 @@ class Box(NamedTuple):
         """The box with the same centre and its sides multiplied."""
         return self.from_centre(*self.centre, self.w * x_factor, self.h * y_factor)
 
+    def sized_from(self, previous: "Box", rate: float) -> Self:
+        """The box with this centre whose sides have gone that share of the way from `previous`'s to these."""
+        growth = np.divide(self[2:], previous[2:]) ** rate
+        return self if rate == 1 else self.from_centre(*self.centre, *(growth * previous[2:]))
+
     def relative_to(self, window: "Box") -> Self:
         """This box in fractions of `window`."""
         return type(self)(

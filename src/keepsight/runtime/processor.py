@@ -14,6 +14,7 @@ from keepsight.errors import InputError
 from keepsight.weights.exports import Manifest
 
 _OPENCV_FEATURES = 512  # CV_HARDWARE_MAX_FEATURE
+_ARENA_MAX = -8  # M_ARENA_MAX in glibc's malloc.h
 _CHOSEN_THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -53,6 +54,12 @@ def return_free_memory() -> None:
     """glibc keeps what a thread has freed, even after that thread has ended."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def share_heaps() -> None:
+    """glibc gives each thread a heap, and what one has freed serves no other. This lasts as long as the process."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_ARENA_MAX, 2)
 
 
 def instruction_sets() -> list[object]:

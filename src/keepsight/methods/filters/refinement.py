@@ -32,7 +32,7 @@ def refine(
         return None
     found = Box(*corners[best].mean(0).tolist(), *sides[best].mean(0).tolist())
     centre = np.add(box.centre, config.centre_rate * np.subtract(found.centre, box.centre))
-    return Box.at(centre, *box[2:] * np.divide(found[2:], box[2:]) ** config.size_rate)
+    return Box.at(centre, found.w, found.h).sized_from(box, config.size_rate)
 
 
 def _candidates(box: Box, count: int, rng: Generator) -> Floats:

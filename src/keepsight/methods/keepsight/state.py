@@ -45,5 +45,4 @@ class KeepsightState:
         motion = np.zeros(2) if self.lost else np.subtract(box.centre, self.box.centre)
         self.look_alikes.move(motion)
         self.velocity = motion if self.lost else 0.5 * (self.velocity + motion)
-        growth = np.divide(box[2:], self.box[2:]) ** size_rate
-        self.box, self.lost = Box.from_centre(*box.centre, *(growth * self.box[2:])), False
+        self.box, self.lost = box.sized_from(self.box, size_rate), False
