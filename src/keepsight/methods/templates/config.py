@@ -15,12 +15,11 @@ class TemplateConfig:
     search_size: int = 256
     search_factor: float = tracking_setting(4.0)
     visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible; the box is unaffected
-    size_rate: float = tracking_setting(1.0)  # the share that the box takes of the network's changes to its sides
     frozen_backbone: str | None = None  # a hub name or a file, for weights that hold only what was trained
 
     def __post_init__(self) -> None:
         require_range(self, 1, 20, "template_factor", "search_factor")
-        require_range(self, 0, 1, "visible_score", "size_rate")
+        require_range(self, 0, 1, "visible_score")
         require_range(self, self.stride, 2048, "template_size", "search_size")
         if self.template_size % self.stride or self.search_size % self.stride:
             raise InputError(f"template_size and search_size must be multiples of {self.stride}")

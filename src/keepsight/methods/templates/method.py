@@ -51,8 +51,7 @@ class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
         self.carry(state, outputs)
         box, score, _ = self.decode(*(output[0] for output in outputs))
         height, width = frame.shape[:2]
-        box = clip_to_frame(box.placed_in(call.context), width=width, height=height)
-        state.box = box.sized_from(state.box, self.config.size_rate)
+        state.box = clip_to_frame(box.placed_in(call.context), width=width, height=height)
         state.frames += 1
         if state.policy.observe(state.frames, score, lambda: self.cut_template(frame, state.box)):
             state.memory = self._encode(state.policy)

@@ -56,8 +56,7 @@ class Transt(NetworkMethod[TranstState]):
         box, score, _ = self.decode(*(output[0] for output in outputs))
         box = box.placed_in(call.context)
         limits = frame.shape[1::-1]
-        box = Box.from_centre(*np.clip(box.centre, 0, limits), *np.minimum(box[2:], limits).clip(MIN_SIDE))
-        state.box = box.sized_from(state.box, self.config.size_rate)
+        state.box = Box.from_centre(*np.clip(box.centre, 0, limits), *np.minimum(box[2:], limits).clip(MIN_SIDE))
         return Result(state.box, score, score >= self.config.visible_score)
 
     def correct(self, state: TranstState, frame: Image, box: Box) -> TranstState:
