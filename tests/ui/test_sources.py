@@ -32,3 +32,15 @@ def test_a_thermal_stack_is_shown_as_it_is_tracked(open_editor, tmp_path):
         shown = cv2.imdecode(np.frombuffer(pictures.jpeg(5), np.uint8), cv2.IMREAD_COLOR_RGB)
         pictures.close()
     assert difference(shown, STRETCHED[5]) < 1
+
+
+def test_going_on_backwards_takes_ever_fewer_seeks(open_editor, tmp_path, monkeypatch):
+    frames = [np.full((48, 64, 3), number, np.uint8) for number in range(200)]
+    with open_editor(write_video(tmp_path / "a.mp4", frames)) as editor:
+        runs, read = [], type(editor.footage).read
+        monkeypatch.setattr(type(editor.footage), "read", lambda *call: runs.append(len(call[1])) or read(*call))
+        pictures = Pictures(editor.footage)
+        shown = [cv2.imdecode(np.frombuffer(pictures.jpeg(number), np.uint8), 0) for number in range(199, -1, -1)]
+        pictures.close()
+    assert runs == [1, 8, 9, 18, 36, 48, 48, 32]
+    assert np.abs(np.mean(shown, (1, 2)) - np.arange(199, -1, -1)).max() < 3

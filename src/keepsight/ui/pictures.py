@@ -10,7 +10,7 @@ from keepsight.media.images import jpeg_bytes
 from keepsight.tracks.drawing import close_up
 
 CACHE_BYTES = 32 * 2**20
-STEPS_BACK = 8  # frames decoded at once for someone who steps backwards, since each step would need a seek
+STEPS_BACK = 8, 48  # frames decoded at once for someone who steps backwards, at first and at most; each needs a seek
 CROP_PIXELS = 192
 
 
@@ -18,15 +18,15 @@ class Pictures:
     def __init__(self, footage: Footage) -> None:
         self._footage, self._lock = footage.twin(), threading.Lock()
         self._cache: dict[int, bytes] = {}  # oldest first
-        self._size = self._previous = 0
+        self._size = self._previous = self._steps_back = 0
         self._damaged: dict[int, Frame] = {}
 
     def jpeg(self, number: int) -> bytes:
         self._footage.check_frame(number)
         with self._lock:
+            self._steps_back = self._steps_back + 1 if number == self._previous - 1 else 0
             if number not in self._cache:
-                first = max(number - STEPS_BACK + 1, 0) if number == self._previous - 1 else number
-                for frame in self._footage.read(range(first, number + 1)):
+                for frame in self._footage.read(range(max(number - self._run() + 1, 0), number + 1)):
                     self._keep(frame)
             self._previous = number
             return self._cache[number]
@@ -49,6 +49,13 @@ class Pictures:
     def close(self) -> None:
         with self._lock:
             self._footage.close()
+
+    def _run(self) -> int:
+        """How many frames to decode. It grows as someone goes on backwards, while they fit in half of the cache."""
+        if not self._steps_back:
+            return 1
+        fitting = CACHE_BYTES * len(self._cache) // (2 * self._size + 1)
+        return max(STEPS_BACK[0], min(self._steps_back, STEPS_BACK[1], fitting))
 
     def _keep(self, frame: Frame) -> None:
         if frame.damaged:
