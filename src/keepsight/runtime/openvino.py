@@ -171,7 +171,7 @@ class _CompiledGraph:
         shared = self._shared[request]
         for place, (array, dtype) in enumerate(zip(inputs, self._types, strict=True)):
             if array is not shared.get(place):
-                usable = np.require(array, dtype, "CAW")
+                usable = np.require(array, dtype, ["C", "ALIGNED", "WRITEABLE"])
                 request.set_input_tensor(place, openvino.Tensor(usable, shared_memory=True))
                 shared[place] = usable
         return request
