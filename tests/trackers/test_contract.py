@@ -50,8 +50,8 @@ CASES = [
 def create(request, tmp_path_factory):
     name, runtime = request.param
     entry, folder = TRACKERS[name], tmp_path_factory.mktemp("weights")
-    if name == "sam2":
-        return partial(keepsight.create, name, weights=write_tiny_sam2(folder), size=64)
+    if name == "sam2":  # in bfloat16, its scores have too few digits to tell two states apart
+        return partial(keepsight.create, name, weights=write_tiny_sam2(folder), size=64, precision="float32")
     if entry.model is None or runtime == "shipped":
         return partial(keepsight.create, name)
     torch.manual_seed(0)

@@ -74,7 +74,7 @@ def test_a_wrong_recipe_is_refused_by_name(data, override, named):
 def test_the_pretrained_backbone_is_mixed_back_into_the_trained_one(data, tmp_path):
     start = KeepsightTask(KeepsightSettings(model=KeepsightConfig(**MODEL)), None).build_model().backbone.state_dict()
     save_file(start, backbone := tmp_path / "backbone.safetensors")
-    options = f"settings.backbone={backbone.as_posix()}", "schedule.steps=2", "schedule.backbone_rate=0.05"
+    options = *SIZES, f"settings.backbone={backbone.as_posix()}", "schedule.steps=2", "schedule.backbone_rate=0.05"
     plain, mixed = (
         trained(data, tmp_path / str(share), *options, f"settings.pretrained_share={share}") for share in (0, 0.25)
     )
