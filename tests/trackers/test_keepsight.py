@@ -144,9 +144,9 @@ def test_a_target_that_leaves_is_reported_lost_at_a_bounded_cost(tracker, calls)
     for step in range(1, 70):
         calls.clear()
         result = tracker.update(shifted(FRAMES[0], 12 * step, 0, borderValue=(40, 70, 40)))
-        costs.append(len(calls))
-    assert costs[29:34] == [2] * 5
-    assert sum(costs[-10:]) == 15  # it has long been gone
+        costs.append(calls.copy())
+    assert costs[29:34] == [["search"] * 2] * 5
+    assert [call for cost in costs[-10:] for call in cost] == ["search"] * 15  # it has long been gone
     assert not result.visible
     assert iou(result.box, (0, 0, 320, 240)) > 0
     assert max(result.box[2:]) < 2 * max(CLIP.box(0)[2:])

@@ -112,6 +112,13 @@ def test_a_targets_colours_leave_out_the_background_within_its_box():
     assert resemblance(colours(blue, grass), colours(white, grass)) < 0.1
 
 
+def test_a_very_narrow_frame_is_told_from_another_scene():
+    picture = texture(0, 16, 2000)
+    reference = ReferenceFrame(picture, Box(0, 0, 10, 10))
+    assert reference.is_scene_of(picture)
+    assert not reference.is_scene_of(picture // 4)
+
+
 def test_a_reference_frame_that_is_kept_for_long_takes_little_memory():
     picture = texture(0, grain=24)
     reference = ReferenceFrame(picture, Box(0, 0, 10, 10))

@@ -14,7 +14,7 @@ TARGET_LEVELS = 4  # few, or a change of light would move every pixel to another
 
 def scene_colours(frame: Image) -> Floats:
     step = max(1, frame.shape[0] // SCENE_ROWS)
-    return _shares(cv2.resize(frame, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST), SCENE_LEVELS)
+    return _shares(frame[::step, ::step], SCENE_LEVELS)
 
 
 def target_colours(found: Detection) -> Floats:

@@ -64,16 +64,13 @@ class Keepsight(NetworkMethod[KeepsightState]):
         self, frame: Image, given: Box, drawn: Box, templates: list[Template], colours: Floats
     ) -> KeepsightState:
         """The state of a target whose box was `given`, and which the network sees as `drawn`."""
-        portrait, latest = (
-            Portrait.of(frame, drawn, colours, self.config),
-            ReferenceFrame(self._keeper.kept(frame), drawn),
-        )
+        latest = ReferenceFrame(self._keeper.kept(frame), drawn)
         return KeepsightState(
             box=drawn,
             expected=drawn,
             size_ratio=np.divide(given[2:], drawn[2:]),
             templates=templates,
-            identity=Identity(colours, portrait, latest),
+            identity=Identity(colours, Portrait.of(frame, drawn, colours, self.config), latest),
             carrier=Carrier(frame, drawn, given=True),
         )
 

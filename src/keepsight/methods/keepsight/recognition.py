@@ -38,7 +38,7 @@ class Identity(NamedTuple):
 
     def is_remnant(self, box: Box) -> bool:
         """Whether `box` has shrunk faster than a target that moves away, as it does on the last uncovered part."""
-        return bool(np.log(self.vouched.box.area / box.area) > np.log(AREA_CHANGE) + AREA_CHANGE_RATE * self.latest.age)
+        return bool(np.log(self.vouched.box.area / box.area) > _plausible_change(self.latest.age))
 
     def confirm(self, searcher: Searcher, frame: Image, found: Detection, unseen: int, *, crowded: bool) -> bool:
         """Track `found` back into these frames. The target leads to the target, and a look-alike to itself.
@@ -49,7 +49,7 @@ class Identity(NamedTuple):
         if not latest.is_scene_of(frame):
             return found.score >= searcher.config.cut_score
         changes = np.abs(np.log(found.box.area / np.array([vouched.box.area, latest.box.area])))
-        if changes.min() > np.log(AREA_CHANGE) + AREA_CHANGE_RATE * unseen:
+        if changes.min() > _plausible_change(unseen):
             return False
         # Where it was before: either it stood in the scene, or it kept up with the camera.
         origins = [Box.at(found.box.centre - latest.camera_shift(frame), found.box.w, found.box.h), found.box]
@@ -69,3 +69,8 @@ class Identity(NamedTuple):
         earlier = latest.pixels()
         rivals = (searcher.search(earlier, origin, memory, wide=unseen > RECENTLY).best() for origin in origins)
         return all(iou(rival.box, latest.box) > TOUCHING or target.score >= rival.score + MARGIN for rival in rivals)
+
+
+def _plausible_change(frames: int) -> float:
+    """Of the log of a target's area, in so many frames."""
+    return float(np.log(AREA_CHANGE)) + AREA_CHANGE_RATE * frames

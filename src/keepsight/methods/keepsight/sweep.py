@@ -11,6 +11,7 @@ from keepsight.methods.keepsight.tiles import Tiles
 SCALES = 1.0, 0.65, 1.0, 1.5  # of the target's last size, as it may come back nearer or farther
 FAINT_SCORE = 0.1  # what a find needs in order to be searched again
 LEAD_SCORE = 0.3  # and in order to be followed although its score no longer rises
+LEAD_RISE = 1.15  # the factor that counts as a rise
 
 
 class Sweep:
@@ -30,7 +31,8 @@ class Sweep:
             self._turn += 1
             least = FAINT_SCORE
             if self.lead is not None and self._turn % 2:
-                place, least, self.lead = self.lead.box, min(max(1.15 * self.lead.score, FAINT_SCORE), LEAD_SCORE), None
+                least = min(max(LEAD_RISE * self.lead.score, FAINT_SCORE), LEAD_SCORE)
+                place, self.lead = self.lead.box, None
             else:
                 scale = SCALES[self._turn // 2 % len(SCALES)]
                 place = self._tiles.next_place().scaled(scale, scale)
