@@ -24,6 +24,7 @@ from keepsight.training.data.instances import Annotation, Subject
 from keepsight.training.data.library import Library
 from keepsight.training.recipe import load_recipe
 from keepsight.training.task import find_task
+from keepsight.weights import hub
 from tests.support.tiny_transformers import TINY
 
 FIRST_STAGES = ["ostrack-256", "ostrack-256-dpe", "odtrack-b", "stark-s50", "stark-st50-stage1", "transt-n4"]
@@ -197,8 +198,35 @@ def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tm
         keepsight.create(name, weights=tmp_path, **TINY[name])
 
 
+@pytest.mark.parametrize("name", ["ostrack-s", "transt-s"])
+def test_weights_trained_on_our_backbone_outlast_a_change_of_it(name, squares, tmp_path, monkeypatch):
+    task = find_task("template_compact")(load_recipe(name, ["settings.model.search_size=56"]).settings, squares)
+    model = task.build_model()
+    task.save(model, tmp_path)
+    retrained = {key: value / 2 for key, value in load_file(hub.model_file(hub.OWN_BACKBONE)).items()}
+    (tmp_path / hub.OWN_BACKBONE).mkdir()
+    save_file(retrained, tmp_path / hub.OWN_BACKBONE / "weights.safetensors")
+    monkeypatch.setattr(hub, "SHIPPED", tmp_path)
+    loaded = keepsight.create(name, weights=tmp_path, runtime="torch").method.network.model
+    torch.testing.assert_close(dict(loaded.named_parameters()), dict(model.named_parameters()), atol=2e-3, rtol=2e-3)
+
+
+@torch.no_grad()
+def test_a_one_stream_tracker_starts_with_the_tokens_that_keepsight_s_makes(squares):
+    settings = load_recipe("odtrack-s", ["settings.model.search_size=140"]).settings
+    model, ours = find_task("template_compact")(settings, squares).build_model(), keepsight.create(runtime="torch")
+    ours, pixels = ours.method.network.model, torch.randint(256, (1, 140, 140, 3), dtype=torch.uint8)
+    wanted = ours._alone(pixels, ours.backbone.search_position) + ours.search_mark
+    torch.testing.assert_close(model.embed_search(pixels), wanted[:, 1:])
+
+    template, coverage = pixels[:, :98, :98], torch.rand(1, 49)
+    first, recent = (ours.template(template, coverage, torch.tensor([[each]]))[1] for each in (0.0, 1.0))
+    keys = model.template(template.expand(1, 2, -1, -1, -1), coverage.view(7, 7).expand(1, 2, -1, -1))[0]
+    torch.testing.assert_close(keys, torch.cat([first[:, :, 1:], recent[:, :, 1:]], 2), atol=1e-4, rtol=1e-4)
+
+
 def test_odtrack_is_trained_with_the_templates_and_the_old_token_that_it_tracks_with(squares):
-    task = tiny_task("odtrack-s", squares)
+    task = tiny_task("odtrack-s", squares, token_passes=32)
     model, clip = task.build_model(), default_collate([task.draw(np.random.default_rng(0))])
     assert clip.templates.shape[1] == find_entry("odtrack-s").config.template_count
     search, calls, depths = model.search, [], []

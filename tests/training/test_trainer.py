@@ -123,16 +123,31 @@ run(sys.argv[1:])
 """
 
 
-def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path):
-    recipe = data / "tiny.toml", *TEMPLATE_TASK, "schedule.steps=40"
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_killed_run_resumes_to_the_same_weights(data, tmp_path, optimiser):
+    overrides = *TEMPLATE_TASK, "schedule.steps=40", f"schedule.optimiser={optimiser}"
+    recipe = data / "tiny.toml", *overrides
     command = [sys.executable, "-c", KILLED_AT_CHECKPOINT, "train", *recipe, "--data", data]
     checkpoint = tmp_path / "broken/checkpoint.pt"
     assert subprocess.run([*command, "--output", checkpoint.parent]).returncode == 9
     assert 0 < torch.load(checkpoint)["step"] < 40
-    resumed, unbroken = (
-        trained(data, tmp_path / name, *TEMPLATE_TASK, "schedule.steps=40") for name in ("broken", "unbroken")
-    )
+    resumed, unbroken = (trained(data, tmp_path / name, *overrides) for name in ("broken", "unbroken"))
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["segmenter", "transt-s"])
+def test_the_rate_of_a_step_holds_for_matrices_and_vectors(name):
+    layer, steps = torch.nn.Linear(8, 8), []
+    for rate in (1e-3, 1e-2):
+        optimiser = trainer.make_optimiser(layer, load_recipe(name, ["schedule.weight_decay=0"]).schedule)
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        for part in layer.parameters():
+            part.data, part.grad = torch.zeros_like(part), torch.ones_like(part)
+        optimiser.step()
+        steps.append([part.detach() / rate for part in layer.parameters()])
+    assert all(step.any() for step in steps[0])
+    torch.testing.assert_close(*steps)
 
 
 def test_a_run_does_not_take_over_the_folder_of_another(data, tmp_path):

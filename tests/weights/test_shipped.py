@@ -14,7 +14,9 @@ from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
 from keepsight.runtime import conversion
 from keepsight.runtime.openvino import OpenvinoNetwork
+from keepsight.weights.digests import weights_digest
 from keepsight.weights.exports import SHIPPED
+from keepsight.weights.hub import OWN_BACKBONE, model_file
 from keepsight.weights.packs import Pack
 
 COMPACT = [name for name, entry in TRACKERS.items() if entry.shipped and getattr(entry.config, "frozen_backbone", None)]
@@ -26,6 +28,13 @@ MEGABYTES = {DEFAULT_TRACKER: 62, "keepsight-n": 17, "segmenter": 6, "atom-s": 4
 def test_weights_are_small_and_have_a_card(name):
     assert sum(file.stat().st_size for file in (SHIPPED / name).iterdir()) <= 1e6 * MEGABYTES.get(name, 8)
     assert f"keepsight train {name} " in (SHIPPED / name / "CARD.md").read_text()
+
+
+def test_our_backbone_is_the_one_that_the_compact_transformers_were_trained_on():
+    """With new weights for the default tracker, they have to be trained again."""
+    assert (
+        weights_digest(model_file(OWN_BACKBONE)) == "3f1f3bf8f4388d69e1270e10bd864bd06b935f260c81dc6ff4bde41bce71d600"
+    )
 
 
 def created(name, **options):

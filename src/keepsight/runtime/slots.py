@@ -22,10 +22,9 @@ class TemplateSlots(Network):
     def __call__(self, graph: str, *inputs: Array) -> tuple[Array, ...]:
         if graph != "template":
             return self._network(graph, *inputs)
-        (images,) = inputs
-        used = self._slots < images.shape[1]
+        used = self._slots < inputs[0].shape[1]
         absent = (~used)[None].astype(np.float32)
-        return *self._network(graph, images[:, self._slots * used], absent), absent
+        return *self._network(graph, *(part[:, self._slots * used] for part in inputs), absent), absent
 
     def batch(self, graph: str, calls: Sequence[Arrays]) -> list[Arrays]:
         return super().batch(graph, calls) if graph == "template" else self._network.batch(graph, calls)

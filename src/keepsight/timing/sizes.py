@@ -8,6 +8,7 @@ from torch._subclasses import FakeTensorMode
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from keepsight.loading import configured, exported_settings, weights_path
 from keepsight.methods.entry import Entry
 
 
@@ -17,11 +18,13 @@ class Size(NamedTuple):
 
 
 def size_of(entry: Entry) -> Size:
+    """With the settings of its shipped weights, if it has any."""
+    config = configured(entry, exported_settings(entry, weights_path(entry, None)) if entry.shipped else {})
     # Autocast knows no meta device, and the fused attention of the CPU is not counted.
     with FakeTensorMode(), sdpa_kernel(SDPBackend.MATH), torch.no_grad():
         # A runtime folds low-rank updates into the matrices, so they cost nothing.
-        folded = {"adapted_blocks": 0} if hasattr(entry.config, "adapted_blocks") else {}
-        model = entry.build_model(replace(entry.config, **folded)).eval().requires_grad_(False)
+        folded = {"adapted_blocks": 0} if hasattr(config, "adapted_blocks") else {}
+        model = entry.build_model(replace(config, **folded)).eval().requires_grad_(False)
         graphs = model.graphs()
         with FlopCounterMode(display=False) as counter:
             for name in model.frame_graphs():

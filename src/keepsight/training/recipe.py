@@ -24,7 +24,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW, with a rate that rises linearly, holds, and then falls linearly to zero or drops in steps."""
+    """The optimiser, and a rate that rises linearly, holds, and then falls linearly to zero or drops in steps."""
 
     steps: PositiveInt
     batch: PositiveInt  # over all processes
@@ -35,6 +35,7 @@ class Schedule:
     decay_steps: NonNegativeInt = 0
     drops: tuple[PositiveFloat, ...] = ()  # the shares of the run at which the rate is multiplied by `drop_factor`
     drop_factor: PositiveFloat = 0.1
+    optimiser: Literal["adamw", "muon"] = "adamw"  # Muon takes the matrices, and leaves the rest to AdamW
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: NonNegativeFloat = 0.05
     clip_norm: Annotated[float, Field(gt=0, allow_inf_nan=True)] = 1.0  # inf turns clipping off

@@ -19,6 +19,7 @@ from keepsight.training.data.library import Library
 from keepsight.training.preview import Tile
 from keepsight.weights.exports import WEIGHTS_FILE
 from keepsight.weights.headers import settings_metadata
+from keepsight.weights.hub import OWN_BACKBONE
 
 Settings = TypeVar("Settings")
 
@@ -63,7 +64,8 @@ class Task(ABC, Generic[Settings]):
 
     def save(self, model: Any, folder: Path) -> None:
         """Write the finished weights into `folder`, in the form that `--weights` reads."""
-        downloaded = set(model.downloaded_keys())
+        # Our own backbone may be retrained in a later release, so the file keeps its copy of that one.
+        downloaded = set() if model.frozen_backbone == OWN_BACKBONE else set(model.downloaded_keys())
         trained = {
             key: (value.half() if self.half and _fits_half(value) else value).contiguous()
             for key, value in model.state_dict().items()

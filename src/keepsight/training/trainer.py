@@ -11,6 +11,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from numpy.random import Generator
+from timm.optim import Muon
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
@@ -115,6 +116,8 @@ def make_optimiser(model: nn.Module, schedule: Schedule) -> torch.optim.Optimize
             decay = schedule.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((schedule.rate_of(name), decay), []).append(parameter)
     settings = [{"params": p, "peak_rate": rate, "weight_decay": decay} for (rate, decay), p in groups.items()]
+    if schedule.optimiser == "muon":
+        return Muon(settings, betas=schedule.betas, nesterov=True)
     return torch.optim.AdamW(settings, betas=schedule.betas, fused=True)
 
 

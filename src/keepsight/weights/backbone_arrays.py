@@ -48,9 +48,10 @@ def _fitted(key: str, array: Array | None, shape: Shape) -> Array | None:
         return resample_patch_embed(torch.from_numpy(array), list(shape[2:])).numpy()
     if array is None or array.shape[-1:] != shape[-1:]:
         return None
-    if key.endswith("_position") and array.shape != shape:  # a published table starts with the class token's row
-        table, cells = array[0, 1:].T, math.isqrt(math.prod(shape[:-1]))
-        squares = table.reshape(len(table), math.isqrt(table.shape[1]), -1)
+    if key.endswith("_position") and array.shape != shape:
+        side, cells = (math.isqrt(math.prod(each[:-1])) for each in (array.shape, shape))
+        table = array.reshape(-1, shape[-1])[-(side**2) :]  # without the class token's row, if it starts with one
+        squares = table.T.reshape(-1, side, side).astype(np.float32)
         resized = [cv2.resize(square, (cells, cells), interpolation=cv2.INTER_CUBIC) for square in squares]
         return np.stack(resized, -1).reshape(shape)
     return array if array.shape == shape else None

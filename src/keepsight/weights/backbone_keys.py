@@ -1,4 +1,4 @@
-"""Our backbones' parameter names in the pretrained models of the Hugging Face hub.
+"""Our backbones' parameter names in the pretrained models of the Hugging Face hub, and in our own tracker.
 
 A "*" stands for the three matrices that our attention layers keep as one.
 """
@@ -54,4 +54,5 @@ CVT = KeyMap(
     )
 )
 TIMM_VIT = KeyMap((("^patches", "patch_embed.proj"), (r"^\w+_position$", "pos_embed"), ("^class_token$", "cls_token")))
-LAYOUTS = (SAME_NAMES, DINOV2, TIMM_VIT, MAE, CLIP, CVT)
+KEEPSIGHT = KeyMap((("^", "backbone."),))
+LAYOUTS = (SAME_NAMES, KEEPSIGHT, DINOV2, TIMM_VIT, MAE, CLIP, CVT)

@@ -7,6 +7,9 @@ from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from keepsight.errors import InputError
 from keepsight.weights.digests import weights_digest
+from keepsight.weights.exports import SHIPPED, WEIGHTS_FILE
+
+OWN_BACKBONE = "keepsight-s"  # it is shipped, so nothing is downloaded
 
 # For the models that our trackers and recipes name: the commit to fetch, and the SHA-256 of each file that is read.
 PINNED = {
@@ -49,7 +52,9 @@ PINNED = {
 
 
 def model_file(name: str) -> Path:
-    """The weights of a hub model such as "facebook/dinov2-small", of "owner/model/file", or a local file."""
+    """The weights of a hub model such as "facebook/dinov2-small", of "owner/model/file", of ours, or a local file."""
+    if name == OWN_BACKBONE:
+        return SHIPPED / name / WEIGHTS_FILE
     if Path(name).is_file():
         return Path(name)
     parts = name.split("/", 2)

@@ -18,6 +18,7 @@ class OdtrackConfig(OstrackConfig):
     segments: int = 3  # the past is cut into this many parts, and each gives a template
     exact_frames: int = tracking_setting(12_000)  # later the templates change less often, which bounds the memory
     carry_token: bool = tracking_setting(True)
+    gated_token: bool = False  # a learnt factor scales the carried token, which would swamp DINOv2's small values
 
     def __post_init__(self) -> None:
         super().__post_init__()

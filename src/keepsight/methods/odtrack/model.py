@@ -24,6 +24,7 @@ class OdtrackModel(OstrackModel):
         super().__init__(config)
         self.token = nn.Parameter(0.02 * torch.randn(1, 1, config.width))
         self.token_position = nn.Parameter(0.02 * torch.randn(1, 1, config.width))
+        self.carry_gate = nn.Parameter(torch.full((config.width,), 0.01)) if config.gated_token else None
 
     def load_backbone(self, source: str) -> None:
         """The temporal token starts as the backbone's class token."""
@@ -35,12 +36,14 @@ class OdtrackModel(OstrackModel):
     def search_extras(self) -> dict[str, Tensor]:
         return {"carried": torch.zeros(1, self.config.width)}
 
-    def template(self, images: Tensor, absent: Tensor | None = None) -> tuple[Tensor, ...]:
+    def template(
+        self, images: Tensor, coverage: Tensor | None = None, absent: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
         """The templates' embedding or, where they attend only to each other, their keys and values in every block."""
-        memory = super().template(images)
+        memory = super().template(images, coverage)
         if self.config.attention == "concatenated":
             return memory
-        return tuple(encode_alone(self.backbone.blocks, memory[0], slot_bias(absent, memory[0].shape[1]))[1])
+        return tuple(encode_alone(self.backbone.joint_blocks, memory[0], slot_bias(absent, memory[0].shape[1]))[1])
 
     def search(  # type: ignore[override]
         self,
@@ -51,8 +54,8 @@ class OdtrackModel(OstrackModel):
         absent: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
         """The centre head's maps and the next token. `carried` (batch, width) is the last frame's token, or zeros."""
-        token = self.token + self.token_position + carried[:, None]
-        search = self.backbone.embed_search(self.normalise(image))
+        carried = carried if self.carry_gate is None else carried * self.carry_gate
+        token, search = self.token + self.token_position + carried[:, None], self.embed_search(image)
         if self.config.attention == "concatenated":
             kept, search = self.encode(torch.cat([token, *memory], 1), search, keep_ratio, absent)
             token = kept[:, :1]
@@ -70,5 +73,5 @@ class OdtrackModel(OstrackModel):
         bias = hiding_bias(((queries[:, None] > 0) & (keys == cached)).to(tokens.dtype))
         if (unused := slot_bias(absent, cached, after=count)) is not None:
             bias = bias + unused
-        tokens = self.norm(encode_against(self.backbone.blocks, tokens, cache, bias))
+        tokens = self.norm(encode_against(self.backbone.joint_blocks, tokens, cache, bias))
         return tokens[:, :1], tokens[:, 1:]

@@ -10,4 +10,4 @@ from keepsight.methods.ostrack.views import ostrack_views
 def odtrack_views(model: Any, look: Look, target: Point) -> Views:
     if model.config.attention == "concatenated":
         return ostrack_views(model, look, target)
-    return token_views(model.backbone.blocks, model.config, look, target)
+    return token_views(model.backbone.joint_blocks, model.config, look, target)

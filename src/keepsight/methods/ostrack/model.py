@@ -10,6 +10,7 @@ from keepsight.nn.heads.towers import CentreHead
 from keepsight.nn.layers.attention import slot_bias
 from keepsight.nn.layers.dpe import DynamicPosition
 from keepsight.nn.layers.elimination import Eliminate, restore_cells, take_cells
+from keepsight.nn.layers.marks import Marks
 from keepsight.nn.layers.tokens import as_map
 from keepsight.nn.layers.vit_block import VitBlock
 from keepsight.weights.backbones import backbone_tensors
@@ -38,7 +39,8 @@ class OstrackModel(TemplateModel):
     def __init__(self, config: OstrackConfig) -> None:
         super().__init__(config)
         self.backbone = Vit(config)
-        self.dpe = nn.ModuleList(PositionPlugIn(config) for _ in range(config.depth if config.dpe else 0))
+        self.marks = Marks(config.width) if config.marked else None
+        self.dpe = nn.ModuleList(PositionPlugIn(config) for _ in self.backbone.joint_blocks if config.dpe)
         self.eliminate = Eliminate()
         self.norm = nn.LayerNorm(config.width, eps=1e-6)
         self.head = CentreHead(config.width, config.head_width)
@@ -54,13 +56,18 @@ class OstrackModel(TemplateModel):
         """Only the large matrices."""
         return [key for key in super().downloaded_keys() if key.endswith(".weight") and "norm" not in key]
 
-    def template(self, images: Tensor) -> tuple[Tensor, ...]:
+    def template(self, images: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
         """Templates attend to the search image, so only their embedding can be kept."""
-        return (self.backbone.embed_templates(self.normalise_templates(images)),)
+        tokens = self.backbone.embed_templates(self.normalise_templates(images))
+        return (tokens if self.marks is None else tokens + self.marks(coverage),)
+
+    def embed_search(self, image: Tensor) -> Tensor:
+        tokens = self.backbone.embed_search(self.normalise(image))
+        return tokens if self.marks is None else tokens + self.marks.search
 
     def search(self, image: Tensor, *memory: Tensor, keep_ratio: float | None = None) -> tuple[Tensor, ...]:
         """The centre head's maps. `keep_ratio` overrides the config's, for the schedule of training."""
-        _, features = self.encode(memory[0], self.backbone.embed_search(self.normalise(image)), keep_ratio)
+        _, features = self.encode(memory[0], self.embed_search(image), keep_ratio)
         return self.head(as_map(features))
 
     def encode(
@@ -71,14 +78,14 @@ class OstrackModel(TemplateModel):
         first, start, total = self.leading_tokens, kept.shape[1], search.shape[1]
         cells = torch.arange(total, device=search.device).expand(len(search), -1)
         tokens = torch.cat([kept, search], 1)
-        for index, block in enumerate(self.backbone.blocks):
+        for index, block in enumerate(self.backbone.joint_blocks):
             assert isinstance(block, VitBlock)
             bias = slot_bias(absent, start - first, first, tokens.shape[1] - start)
             attended, own = block.attend(tokens, None, bias)
             if self.config.dpe:
                 parts = self.dpe[index](attended[:, first:start], attended[:, start:], cells)
                 attended = torch.cat([attended[:, :first], *parts], 1)
-            if index in self.config.eliminate_in and keep_ratio < 1:
+            if self.config.solo_depth + index in self.config.eliminate_in and keep_ratio < 1:
                 ranks = block.attention_from(self._centre_tokens(tokens[:, :start]), own.keys, bias)[..., start:]
                 ranks = (ranks if absent is None else ranks * (1 - absent[..., None])).mean(1)
                 survivors, cells = self.eliminate(attended[:, start:], cells, ranks, keep_ratio)

@@ -16,7 +16,7 @@ def ostrack_views(model: Any, look: Look, target: Point) -> Views:
     views: Views = {title: [] for title in queries}
     alive: Array = np.arange(total)
     survivors = iter(look.survivors)
-    for index, block in enumerate(model.backbone.blocks):
+    for index, block in enumerate(model.backbone.joint_blocks, config.solo_depth):
         for title, query in queries.items():
             weights, on_search = look.weights_in(block)[query], np.full(total, np.nan)
             on_search[alive] = weights[start:]

@@ -14,6 +14,7 @@ class SimtrackConfig(VitConfig):
     visible_score: float = tracking_setting(0.25)
     drop_path: float = 0.0
     foveal_cells: int = 4  # a side of the extra patches at the template's centre, which straddle its cells
+    marked = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -51,9 +51,6 @@ class SimtrackModel(TemplateModel):
         self.reduce = nn.Linear(config.width, config.head_width)
         self.head = CornerHead(config.head_width, config.head_width)
 
-    def template_extras(self) -> dict[str, Tensor]:
-        return {"coverage": torch.zeros(1, 1, *[self.config.template_cells] * 2)}
-
     def template(self, images: Tensor, coverage: Tensor) -> tuple[Tensor, ...]:
         """The embedded template and foveal tokens. `coverage` (batch, 1, n, n) is the target's share of each cell."""
         image, position = self.normalise(images[:, 0]), self.template_position(coverage[:, 0])

@@ -32,19 +32,20 @@ class StarkModel(TwoStreamModel):
         start_xavier(self.encoder, self.decoder)
 
     def template_extras(self) -> dict[str, Tensor]:
-        return {"padding": torch.zeros(1, self.config.template_count, *[self.config.template_cells] * 2)}
+        padding = torch.zeros(1, self.config.template_count, *[self.config.template_cells] * 2)
+        return {"padding": padding, **super().template_extras()}
 
     def search_extras(self) -> dict[str, Tensor]:
         return {"padding": torch.zeros(1, *[self.config.search_cells] * 2)}
 
-    def template(self, images: Tensor, padding: Tensor) -> tuple[Tensor, ...]:
+    def template(self, images: Tensor, padding: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
         """The tokens, position code and key bias of all templates, each (batch, templates * cells, ...)."""
-        parts = self._placed(self.embed(images.flatten(0, 1), template=True), padding.flatten(0, 1))
-        return tuple(part.unflatten(0, images.shape[:2]).flatten(1, 2) for part in parts)
+        places = (part.unflatten(0, images.shape[:2]).flatten(1, 2) for part in self._places(padding.flatten(0, 1)))
+        return self.embed_templates(images, coverage), *places
 
     def search(self, image: Tensor, padding: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         """The logits of the corners or of the box and, for STARK-ST, the logit (batch, 1) that the target is there."""
-        own = self._placed(self.embed(image, template=False), padding)
+        own = self.embed_search(image), *self._places(padding)
         tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, own, strict=True))
         code, bias = position if self.config.position_code else None, bias[:, None, None]
         for layer in self.encoder:
@@ -61,5 +62,5 @@ class StarkModel(TwoStreamModel):
         box = self.head(as_map(search) if self.config.box_head == "corners" else target[:, 0])
         return (box,) if self.score_head is None else (box, self.score_head(target[:, 0]))
 
-    def _placed(self, tokens: Tensor, padding: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return tokens, sine_code(padding, self.config.width), hiding_bias(padding.flatten(1))
+    def _places(self, padding: Tensor) -> tuple[Tensor, Tensor]:
+        return sine_code(padding, self.config.width), hiding_bias(padding.flatten(1))

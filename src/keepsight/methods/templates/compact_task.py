@@ -22,6 +22,7 @@ from keepsight.training.freezing import freeze
 from keepsight.training.reuse import ScenePool
 from keepsight.weights.checkpoints import read_tensors
 from keepsight.weights.exports import weights_file
+from keepsight.weights.hub import OWN_BACKBONE, model_file
 
 STARTING_SCENES = 48  # whose features set the start of a two-stream tracker
 
@@ -58,6 +59,8 @@ class CompactTemplateTask(TemplateTask):
             start_as_matcher(model, torch.cat([model.features(image, template=False)[0] for image in images]))
         elif isinstance(model, OstrackModel):
             start_at_priors(model.head)
+            if model.frozen_backbone == OWN_BACKBONE:
+                borrow(model, read_tensors(model_file(OWN_BACKBONE)))
             if self.settings.borrow_from is not None:
                 borrow(model, read_tensors(weights_file(Path(self.settings.borrow_from))))
             model.backbone.requires_grad_(False)

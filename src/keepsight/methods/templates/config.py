@@ -15,7 +15,8 @@ class TemplateConfig:
     search_size: int = 256
     search_factor: float = tracking_setting(4.0)
     visible_score: float = tracking_setting(0.5)  # a lower score is reported as not visible; the box is unaffected
-    frozen_backbone: str | None = None  # a hub name or a file, for weights that hold only what was trained
+    frozen_backbone: str | None = None  # "keepsight-s", a hub name or a file, which fills what the weights leave out
+    marked = False  # the network takes the target's share of each template cell; some trackers make it a setting
 
     def __post_init__(self) -> None:
         require_range(self, 1, 20, "template_factor", "search_factor")
@@ -61,6 +62,7 @@ class VitConfig(TemplateConfig):
     head_width: int = 256
     adapted_blocks: int = 0  # the last blocks of a frozen backbone get low-rank updates
     rank: int = 48  # of those updates
+    solo_depth = 0  # the first blocks see each image alone; some trackers make it a setting
 
     @property
     def stride(self) -> int:
@@ -77,6 +79,7 @@ class TwoStreamConfig(TemplateConfig):
     heads: int = 8
     feed_forward: int = 2048
     dropout: float = 0.1  # in training
+    marked: bool = False
 
     @property
     def stride(self) -> int:

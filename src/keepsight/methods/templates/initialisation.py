@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.geometry.boxes import Box, cell_coverage
+from keepsight.methods.odtrack.model import OdtrackModel
 from keepsight.methods.ostrack.model import OstrackModel
 from keepsight.methods.templates.fusion import AttentionLayer
 from keepsight.methods.templates.two_stream import TwoStreamModel
@@ -29,8 +30,11 @@ def start_as_matcher(model: TwoStreamModel, features: Tensor) -> None:
     for layer in model.modules():
         if isinstance(layer, AttentionLayer):
             layer.qkv.weight[: 2 * width] = nn.init.orthogonal_(torch.empty(width, width)).repeat(2, 1)
-    if model.template_code is not None:
-        model.template_code.copy_(_marked(model.config.template_cells, *(MARK_SIZE * torch.randn(2, width))))
+    target, background = MARK_SIZE * torch.randn(2, width)
+    if model.marks is not None:
+        model.marks.load_state_dict({"target": target, "background": background}, strict=False)
+    elif model.template_code is not None:
+        model.template_code.copy_(_marked(model.config.template_cells, target, background))
 
 
 @torch.no_grad()
@@ -41,13 +45,21 @@ def borrow(model: OstrackModel, ours: dict[str, Tensor]) -> None:
         return
     blocks = {key: value.float() for key, value in ours.items() if key.startswith(("backbone.blocks.", "norm."))}
     for name, layer in model.named_modules():
-        if isinstance(layer, LowRankLinear):
+        if isinstance(layer, LowRankLinear) and not layer.weight.equal(blocks[f"{name}.weight"]):
             layer.approach(blocks[f"{name}.weight"])
     downloaded = set(model.downloaded_keys())
     model.load_state_dict({key: value for key, value in blocks.items() if key not in downloaded}, strict=False)
-    marks = _marked(model.config.template_cells, ours["target_mark"], ours["background_mark"])
-    model.backbone.template_position.add_(marks)
-    model.backbone.search_position.add_(ours["search_mark"])
+    if model.marks is not None:
+        model.marks.load_state_dict({name: ours[f"{name}_mark"] for name in model.marks.state_dict()})
+    else:
+        marks = _marked(model.config.template_cells, ours["target_mark"], ours["background_mark"])
+        model.backbone.template_position.add_(marks)
+        model.backbone.search_position.add_(ours["search_mark"])
+    if isinstance(model, OdtrackModel) and model.carry_gate is not None and model.config.solo_depth:
+        model.carry_gate.copy_(ours["carry_gate"])
+        grey = model.backbone.search_position + model.backbone.patches.get_parameter("bias")
+        model.token.copy_(model.backbone.alone(grey)[:, :1])  # as the class token of keepsight-s would arrive
+        model.token_position.copy_(ours["search_mark"])
 
 
 @torch.no_grad()

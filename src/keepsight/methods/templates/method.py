@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from keepsight.arrays import Array, Image
-from keepsight.geometry.boxes import Box
+from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.geometry.crops import Square, clip_to_frame, crop_on_black, square_by_area
 from keepsight.methods.base import Result
 from keepsight.methods.decoding import Detection, decode_centre, decode_corners
@@ -19,6 +19,11 @@ from keepsight.runtime.network import Arrays, Network
 
 Config = TypeVar("Config", bound=TemplateConfig)
 Crop = tuple[Array, ...]  # an image and whatever else the network needs with it, without a batch axis
+
+
+def marking(target: Box, config: TemplateConfig) -> Crop:
+    """What a `marked` network takes with a template, from the box in fractions of it. Other networks take nothing."""
+    return (cell_coverage(target, config.template_cells).astype(np.float32),) if config.marked else ()
 
 
 @dataclass
@@ -67,7 +72,13 @@ class TemplateMethod(NetworkMethod[TemplateState], Generic[Config]):
         return (crop_on_black(frame, square, size),)
 
     def cut_template(self, frame: Image, box: Box) -> Crop:
-        return self.cut(frame, square_by_area(box, self.config.template_factor), self.config.template_size)
+        square = square_by_area(box, self.config.template_factor)
+        crop = self.cut(frame, square, self.config.template_size)
+        return *crop, *marking(self.target_within(square, box), self.config)
+
+    def target_within(self, square: Square, box: Box) -> Box:
+        """Where a template shows the box, in fractions of the template."""
+        return box.relative_to(square.box)
 
     def carry(self, state: TemplateState, outputs: tuple[Array, ...]) -> None:
         """Keep what the next search needs of this one's outputs."""

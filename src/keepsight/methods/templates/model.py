@@ -29,7 +29,10 @@ class TemplateModel(Model):
 
     def template_extras(self) -> dict[str, Tensor]:
         """Examples of the inputs of `template` that follow the images."""
-        return {}
+        config = self.config
+        return (
+            {"coverage": torch.zeros(1, config.template_count, *[config.template_cells] * 2)} if config.marked else {}
+        )
 
     def search_extras(self) -> dict[str, Tensor]:
         """Examples of the inputs of `search` between the image and the memory."""

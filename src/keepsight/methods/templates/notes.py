@@ -4,7 +4,8 @@ SQUARES = """Crop a square around the box's centre, of side ceil(factor * sqrt(w
 outside the frame, and resize it bilinearly. A template has factor {template_factor} and {template_size} px. The search
 image has factor {search_factor} and {search_size} px, around the last box."""
 
-MEMORY = """Run `template` whenever the templates change, and pass its outputs to `search`, by name, for each frame."""
+MEMORY = """Run `template` whenever the templates change, and pass its outputs to `search`, by name, for each frame.
+If it takes `coverage`, that is the share of each template cell that lies inside the box."""
 
 SLOTS = """The first template fills slot 0. Fill unused slots with a copy of it, and set their `absent` to 1, for
 both graphs."""

@@ -11,7 +11,6 @@ from torchvision.ops import complete_box_iou_loss, generalized_box_iou_loss
 from keepsight.methods.mixformer.model import MixformerModel
 from keepsight.methods.odtrack.model import OdtrackModel
 from keepsight.methods.ostrack.model import OstrackModel
-from keepsight.methods.simtrack.model import SimtrackModel
 from keepsight.methods.stark.model import StarkModel
 from keepsight.methods.templates.clips import TemplateClip
 from keepsight.methods.templates.model import TemplateModel
@@ -48,7 +47,7 @@ class TemplateObjective(nn.Module):
         """The outputs for each search frame in turn."""
         model, count = self.model, self.model.config.template_count
         extras = [clip.template_padding] if isinstance(model, StarkModel) else []
-        extras += [clip.coverage] if isinstance(model, SimtrackModel) else []
+        extras += [clip.coverage] if model.config.marked else []
         memory = model.template(*(part[:, :count] for part in (clip.templates, *extras)))
         carried = [self._arriving_token(clip, memory)] if isinstance(model, OdtrackModel) else []
         for frame, image in enumerate(clip.searches.unbind(1)):

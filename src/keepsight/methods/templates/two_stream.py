@@ -7,6 +7,7 @@ from keepsight.methods.templates.config import TwoStreamConfig
 from keepsight.methods.templates.model import TemplateModel
 from keepsight.nn.backbones.dinov2 import SMALL_HEADS, SMALL_WIDTH, Dinov2
 from keepsight.nn.backbones.resnet import ResNet
+from keepsight.nn.layers.marks import Marks
 from keepsight.nn.layers.tokens import as_map, as_tokens
 
 
@@ -26,6 +27,7 @@ class TwoStreamModel(TemplateModel):
             self.backbone = ResNet(config.resnet_depth, dilated=dilated)
         channels = self.backbone.channels[1] if isinstance(self.backbone, ResNet) else SMALL_WIDTH
         self.reduce = nn.Conv2d(channels, config.width, 1)
+        self.marks = Marks(config.width) if config.marked else None
 
     def features(self, image: Tensor, *, template: bool) -> Tensor:
         """From bytes (batch, size, size, 3) to the backbone's tokens (batch, cells, channels)."""
@@ -34,7 +36,16 @@ class TwoStreamModel(TemplateModel):
         position = self.backbone.template_position if template else self.backbone.search_position
         return self.backbone(self.normalise(image), position)
 
-    def embed(self, image: Tensor, *, template: bool) -> Tensor:
-        """From an image to tokens (batch, cells, width)."""
-        tokens = as_tokens(self.reduce(as_map(self.features(image, template=template))))
-        return tokens + self.template_code if template and self.template_code is not None else tokens
+    def embed_templates(self, images: Tensor, coverage: Tensor | None) -> Tensor:
+        """From images (batch, templates, size, size, 3) to tokens (batch, templates * cells, width)."""
+        tokens = self._reduced(images.flatten(0, 1), template=True)
+        tokens = tokens if self.template_code is None else tokens + self.template_code
+        tokens = tokens.reshape(len(images), -1, self.config.width)
+        return tokens if self.marks is None else tokens + self.marks(coverage)
+
+    def embed_search(self, image: Tensor) -> Tensor:
+        tokens = self._reduced(image, template=False)
+        return tokens if self.marks is None else tokens + self.marks.search
+
+    def _reduced(self, image: Tensor, *, template: bool) -> Tensor:
+        return as_tokens(self.reduce(as_map(self.features(image, template=template))))

@@ -11,6 +11,7 @@ from keepsight.geometry.crops import MIN_SIDE, crop_on_colour, square_by_area, s
 from keepsight.methods.base import Result
 from keepsight.methods.decoding import Detection, decode_tokens
 from keepsight.methods.network_method import Call, NetworkMethod
+from keepsight.methods.templates.method import marking
 from keepsight.methods.templates.notes import MEMORY, PLACING
 from keepsight.methods.transt.config import TranstConfig
 from keepsight.runtime.network import Arrays, Network
@@ -45,7 +46,8 @@ class Transt(NetworkMethod[TranstState]):
         colour = tuple(int(total) // frame[..., 0].size for total in cv2.sumElems(frame)[:3])
         square = self._square(box, self.config.template_factor)
         image = crop_on_colour(frame, square, self.config.template_size, colour)
-        return TranstState(box, colour, self.network("template", image[None, None]))
+        crop = image, *marking(box.relative_to(square.box), self.config)
+        return TranstState(box, colour, self.network("template", *(part[None, None] for part in crop)))
 
     def prepare(self, state: TranstState, frame: Image) -> Call:
         square = self._square(state.box, self.config.search_factor)

@@ -86,14 +86,14 @@ class TranstModel(TwoStreamModel):
             self.register_buffer("anchors", _anchor_logits(config.search_cells), persistent=False)
         start_xavier(*(part for part in self.modules() if isinstance(part, AttentionLayer | FeedForwardLayer)))
 
-    def template(self, images: Tensor) -> tuple[Tensor, ...]:
+    def template(self, images: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
         """The one template's tokens after their first self-attention, the last step that ignores the search."""
-        tokens = self.embed(images[:, 0], template=True)
+        tokens = self.embed_templates(images, coverage)
         return (self.template_stream.within[0](tokens, self.template_stream.position(0)),)
 
     def search(self, image: Tensor, template: Tensor) -> tuple[Tensor, ...]:
         """For each search cell, the logits of (target, background) and those of (cx, cy, w, h) in the whole crop."""
-        search, ours, theirs = self.embed(image, template=False), self.search_stream, self.template_stream
+        search, ours, theirs = self.embed_search(image), self.search_stream, self.template_stream
         for index in range(self.config.fusion_layers):
             search_position, template_position = ours.position(index), theirs.position(index)
             if index > 0:
