@@ -13,9 +13,9 @@ _TWO_STREAM = _SIZES | {"resnet_depth": 18, "width": 16, "heads": 2, "feed_forwa
 _STARK = _TWO_STREAM | {"encoder_layers": 2, "decoder_layers": 1, "head_width": 16, "update_interval": 2}
 _ONLINE = {"online_templates": 2, "update_interval": 2}
 _CVT = {"stage_widths": (8, 8, 16), "stage_heads": (1, 1, 2), "stage_depths": (1, 1, 2), "head_width": 16}
-_COMPACT = {"frozen_backbone": None, "template_size": 28, "search_size": 56, "marked": True}
-_COMPACT_VIT = _OSTRACK | _COMPACT | {"adapted_blocks": 2, "rank": 4, "solo_depth": 1}
-_COMPACT_STREAMS = _COMPACT | {"dinov2_depth": 1}
+_COMPACT = {"frozen_backbone": None, "template_size": 28, "search_size": 56}
+_COMPACT_VIT = _OSTRACK | _COMPACT | {"adapted_blocks": 2, "rank": 4, "solo_depth": 1, "marked": True}
+_COMPACT_STREAMS = _COMPACT | {"dinov2_depth": 2, "fusing_blocks": 1, "rank": 4}
 
 TINY = {
     "ostrack-s": _COMPACT_VIT,

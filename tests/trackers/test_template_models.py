@@ -14,6 +14,7 @@ from keepsight.methods.decoding import decode_corners
 from keepsight.methods.registry import TRACKERS
 from keepsight.methods.templates.config import TemplateConfig
 from keepsight.nn.heads.towers import expected_corners
+from keepsight.nn.layers.dpe import PositionLayer
 from keepsight.nn.layers.low_rank import LowRankLinear
 from keepsight.nn.layers.tokens import as_map, weighted_by_match
 from keepsight.weights.checkpoints import load_weights
@@ -77,6 +78,8 @@ def test_a_gradient_reaches_every_parameter(name, settings):
         module.training = isinstance(module, torch.nn.BatchNorm2d)  # centred features leave no ReLU dead
         if isinstance(module, LowRankLinear):
             torch.nn.init.normal_(module.up)  # its zeros would hide the other factor
+        if isinstance(module, PositionLayer):
+            torch.nn.init.ones_(module.norm.weight)  # and so would those of a neutral one
     options = {"corners": torch.tensor([[0.1, 0.2, 0.7, 0.8]] * 2)} if name.startswith("mix") else {}
     sum((output * torch.randn_like(output)).sum() for output in run(model, *inputs, **options)).backward()
     reached = {key: value.grad is not None and bool(value.grad.any()) for key, value in model.named_parameters()}
@@ -84,6 +87,8 @@ def test_a_gradient_reaches_every_parameter(name, settings):
     cancelled = r"conv\.bias|output\.bias|key\..*bias|^decoder\.0\.self_attention\.qkv\.weight"
     if name == "transt-dpe":
         cancelled = "^$"
+    if model.config.template_count == 1:
+        cancelled += r"|marks\.recent"
     assert [key for key, any_gradient in reached.items() if not any_gradient and not re.search(cancelled, key)] == []
 
 

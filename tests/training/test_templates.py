@@ -25,7 +25,7 @@ from keepsight.training.data.library import Library
 from keepsight.training.recipe import load_recipe
 from keepsight.training.task import find_task
 from keepsight.weights import hub
-from tests.support.tiny_transformers import TINY
+from tests.support.tiny_transformers import TINY, tiny_model
 
 FIRST_STAGES = ["ostrack-256", "ostrack-256-dpe", "odtrack-b", "stark-s50", "stark-st50-stage1", "transt-n4"]
 FIRST_STAGES += ["transt-dpe", "mixvit-b-stage1", "mixcvt-21-stage1", "simtrack-b16"]
@@ -181,11 +181,13 @@ def test_a_low_rank_update_recovers_a_change_of_its_rank():
 def test_compact_weights_leave_out_the_backbone_and_load_again(name, squares, tmp_path):
     torch.manual_seed(0)
     sizes = TINY[name] | {"frozen_backbone": str(tmp_path / "backbone.safetensors")}
+    if name == "stark-st-s":  # as in release 0.1.0, on features that are all frozen
+        sizes |= {"dinov2_depth": 1, "fusing_blocks": 0}
     if "dinov2_depth" in sizes:
-        save_file(Dinov2(14, 384, 6, 1, 2, 4).state_dict(), sizes["frozen_backbone"])
+        save_file(Dinov2(14, 384, 6, 2, 2, 4).state_dict(), sizes["frozen_backbone"])
     else:
         save_file(tiny_task(name, squares).build_model().backbone.state_dict(), sizes["frozen_backbone"])
-    task = tiny_task(name, squares, sizes, scenes=2)
+    task = tiny_task(name, squares, sizes, scenes=2, borrow_from=None)
     model = task.build_model()
     _, changed = overfit(task, model, 2, 2, 1e-3)
     task.save(model, tmp_path)
@@ -223,6 +225,31 @@ def test_a_one_stream_tracker_starts_with_the_tokens_that_keepsight_s_makes(squa
     first, recent = (ours.template(template, coverage, torch.tensor([[each]]))[1] for each in (0.0, 1.0))
     keys = model.template(template.expand(1, 2, -1, -1, -1), coverage.view(7, 7).expand(1, 2, -1, -1))[0]
     torch.testing.assert_close(keys, torch.cat([first[:, :, 1:], recent[:, :, 1:]], 2), atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_wide_fusion_without_attention_across_is_the_pretrained_block_even_with_dpe():
+    model = tiny_model("transt-dpe-s")
+    (block,), streams = model.fusing_blocks, (torch.randn(2, 4, 384), torch.randn(2, 16, 384))
+    apart = torch.tensor([1.0, 0.0]).repeat_interleave(12)
+    torch.testing.assert_close(model.wide([block], apart, *streams), [block(each)[0] for each in streams])
+
+    def fused(template, search):
+        return model.wide([block], model.gains, template, search)
+
+    template, search = streams
+    torch.testing.assert_close(fused(template, -search)[0], fused(template, search)[0])
+    assert not torch.allclose(fused(-template, search)[1], fused(template, search)[1], atol=1e-3)
+
+
+def test_stark_borrows_the_updates_of_an_ostrack_of_its_own_rank(squares, tmp_path):
+    ostrack = tiny_model("ostrack-s", width=384, heads=6, depth=2, adapted_blocks=1, eliminate_in=())
+    update = torch.nn.init.normal_(ostrack.backbone.blocks[1].mlp.fc1.up)
+    save_file(ostrack.state_dict(), tmp_path / "weights.safetensors")
+    stark = tiny_task("stark-st-s", squares, borrow_from=str(tmp_path)).build_model()
+    assert stark.fusing_blocks[0].mlp.fc1.up.equal(update)
+    with pytest.raises(keepsight.InputError, match="same rank"):
+        tiny_task("stark-st-s", squares, {"rank": 5}, borrow_from=str(tmp_path)).build_model()
 
 
 def test_odtrack_is_trained_with_the_templates_and_the_old_token_that_it_tracks_with(squares):

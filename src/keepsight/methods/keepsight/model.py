@@ -130,10 +130,7 @@ class KeepsightModel(Model):
         return logits + self.presence(token)[..., None], edges, token, mask
 
     def _alone(self, image: Tensor, position: Tensor) -> Tensor:
-        tokens = self.backbone.embed(self.normalise(image), position)
-        for block in self.backbone.blocks[: self.config.solo_depth]:
-            tokens, _ = block(tokens)
-        return tokens
+        return self.backbone.alone(self.normalise(image), position, self.config.solo_depth)
 
     def _matches(self, features: Tensor, token: Tensor, template_features: Tensor, coverage: Tensor) -> Tensor:
         """Five likenesses a cell: to the token, and to the target and background of the first and recent templates."""

@@ -10,6 +10,7 @@ from keepsight.nn.heads.towers import CentreHead
 from keepsight.nn.layers.attention import slot_bias
 from keepsight.nn.layers.dpe import DynamicPosition
 from keepsight.nn.layers.elimination import Eliminate, restore_cells, take_cells
+from keepsight.nn.layers.low_rank import is_base_matrix
 from keepsight.nn.layers.marks import Marks
 from keepsight.nn.layers.tokens import as_map
 from keepsight.nn.layers.vit_block import VitBlock
@@ -53,8 +54,7 @@ class OstrackModel(TemplateModel):
             self.load_state_dict(last, strict=False)
 
     def downloaded_keys(self) -> list[str]:
-        """Only the large matrices."""
-        return [key for key in super().downloaded_keys() if key.endswith(".weight") and "norm" not in key]
+        return list(filter(is_base_matrix, super().downloaded_keys()))
 
     def template(self, images: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
         """Templates attend to the search image, so only their embedding can be kept."""

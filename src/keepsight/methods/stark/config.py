@@ -31,7 +31,7 @@ class StarkConfig(TwoStreamConfig):
         require_range(self, 0, math.inf, "encoder_layers", "decoder_layers")
         if self.box_head == "perceptron" and not self.decoder_layers:
             raise InputError("box_head must be the corners where there is no decoder, whose token the perceptron reads")
-        if not (self.encoder_layers or self.decoder_layers):
+        if not (self.fusing_blocks or self.encoder_layers or self.decoder_layers):
             raise InputError("encoder_layers and decoder_layers cannot both be 0, as nothing would see the template")
 
     @property

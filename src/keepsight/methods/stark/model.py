@@ -11,6 +11,7 @@ from keepsight.nn.heads.perceptron import Perceptron
 from keepsight.nn.heads.towers import CornerHead
 from keepsight.nn.layers.attention import hiding_bias
 from keepsight.nn.layers.tokens import as_map, sine_code, weighted_by_match
+from keepsight.nn.layers.vit_block import encode_alone
 
 
 class StarkModel(TwoStreamModel):
@@ -48,6 +49,8 @@ class StarkModel(TwoStreamModel):
         own = self.embed_search(image), *self._places(padding)
         tokens, position, bias = (torch.cat(pair, 1) for pair in zip(memory, own, strict=True))
         code, bias = position if self.config.position_code else None, bias[:, None, None]
+        if self.config.fusing_blocks:
+            tokens = self.narrow(encode_alone(self.fusing_blocks, tokens, bias)[0])
         for layer in self.encoder:
             tokens = layer(tokens, code, bias)
         search = tokens[:, -(self.config.search_cells**2) :]

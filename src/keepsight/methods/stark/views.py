@@ -10,7 +10,7 @@ def stark_views(model: Any, look: Look, target: Point) -> Views:
     total = model.config.search_cells**2
     rows = {
         f"Encoder: {TEMPLATE_CENTRE.lower()}": [
-            look.weights_in(layer)[model.config.template_centre] for layer in model.encoder
+            look.weights_in(layer)[model.config.template_centre] for layer in (*model.fusing_blocks, *model.encoder)
         ],
         "Decoder: attention from the target query": [
             look.weights_in(layer.cross_attention)[0] for layer in model.decoder

@@ -79,7 +79,20 @@ class TwoStreamConfig(TemplateConfig):
     heads: int = 8
     feed_forward: int = 2048
     dropout: float = 0.1  # in training
-    marked: bool = False
+    fusing_blocks: int = 0  # the last blocks of DINOv2 are the first layers of the fusion, and templates are marked
+    rank: int = 64  # of the low-rank updates of those
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range(self, 0, self.dinov2_depth, "fusing_blocks")
+
+    @property
+    def solo_depth(self) -> int:
+        return self.dinov2_depth - self.fusing_blocks
+
+    @property
+    def marked(self) -> bool:  # type: ignore[override]
+        return self.fusing_blocks > 0
 
     @property
     def stride(self) -> int:

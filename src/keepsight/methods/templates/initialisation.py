@@ -2,7 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box, cell_coverage
 from keepsight.methods.odtrack.model import OdtrackModel
 from keepsight.methods.ostrack.model import OstrackModel
@@ -19,6 +21,7 @@ MARK_SIZE = 0.4  # beside tokens of unit deviation
 @torch.no_grad()
 def start_as_matcher(model: TwoStreamModel, features: Tensor) -> None:
     """Make attention compare like with like, in the main directions of some backbone `features` (tokens, channels)."""
+    features = functional.layer_norm(features, features.shape[1:]) if model.config.dinov2_depth else features
     width, mean = model.config.width, features.mean(0)
     variances, directions = torch.linalg.eigh(torch.cov(features.T))
     main = directions[:, -width:] / variances[-width:] ** (WHITENING / 2)
@@ -30,18 +33,19 @@ def start_as_matcher(model: TwoStreamModel, features: Tensor) -> None:
     for layer in model.modules():
         if isinstance(layer, AttentionLayer):
             layer.qkv.weight[: 2 * width] = nn.init.orthogonal_(torch.empty(width, width)).repeat(2, 1)
-    target, background = MARK_SIZE * torch.randn(2, width)
-    if model.marks is not None:
-        model.marks.load_state_dict({"target": target, "background": background}, strict=False)
-    elif model.template_code is not None:
-        model.template_code.copy_(_marked(model.config.template_cells, target, background))
+    if model.template_code is not None:
+        model.template_code.copy_(_marked(model.config.template_cells, *(MARK_SIZE * torch.randn(2, width))))
 
 
 @torch.no_grad()
-def borrow(model: OstrackModel, ours: dict[str, Tensor]) -> None:
+def borrow(model: OstrackModel | TwoStreamModel, ours: dict[str, Tensor]) -> None:
     """Take over a compact OSTrack, or come near a `keepsight-s`, whose attention has learnt to find a marked target."""
-    if ours.keys() <= model.state_dict().keys():
-        model.load_state_dict(ours, strict=False)
+    if "target_mark" not in ours:
+        shapes = {key: value.shape for key, value in model.state_dict().items()}
+        fitting = {key: value for key, value in ours.items() if shapes.get(key) == value.shape}
+        if not fitting.keys() >= {key for key in shapes if key.endswith(".up")}:
+            raise InputError("borrow_from must be weights of keepsight-s, or of an ostrack-s with the same rank")
+        model.load_state_dict(fitting, strict=False)
         return
     blocks = {key: value.float() for key, value in ours.items() if key.startswith(("backbone.blocks.", "norm."))}
     for name, layer in model.named_modules():
@@ -51,7 +55,7 @@ def borrow(model: OstrackModel, ours: dict[str, Tensor]) -> None:
     model.load_state_dict({key: value for key, value in blocks.items() if key not in downloaded}, strict=False)
     if model.marks is not None:
         model.marks.load_state_dict({name: ours[f"{name}_mark"] for name in model.marks.state_dict()})
-    else:
+    elif isinstance(model, OstrackModel):
         marks = _marked(model.config.template_cells, ours["target_mark"], ours["background_mark"])
         model.backbone.template_position.add_(marks)
         model.backbone.search_position.add_(ours["search_mark"])

@@ -7,6 +7,7 @@ from keepsight.methods.templates.fusion import AttentionLayer, FeedForwardLayer
 from keepsight.methods.templates.model import start_xavier
 from keepsight.methods.templates.two_stream import TwoStreamModel
 from keepsight.methods.transt.config import TranstConfig
+from keepsight.methods.transt.wide_fusion import WideFusion, starting_gains
 from keepsight.nn.heads.perceptron import Perceptron
 from keepsight.nn.layers.dpe import DomainAttention, PositionLayer
 from keepsight.nn.layers.tokens import sine_code
@@ -71,6 +72,8 @@ class TranstModel(TwoStreamModel):
 
     def __init__(self, config: TranstConfig) -> None:
         super().__init__(config, dilated=config.dilated)
+        self.wide = WideFusion(config)
+        self.gains = nn.Parameter(starting_gains(config)) if config.fusing_blocks else None
         self.template_stream = Stream(config, config.template_cells)
         self.search_stream = Stream(config, config.search_cells)
         if config.decoder_sda or config.decoder_cda:
@@ -87,13 +90,16 @@ class TranstModel(TwoStreamModel):
         start_xavier(*(part for part in self.modules() if isinstance(part, AttentionLayer | FeedForwardLayer)))
 
     def template(self, images: Tensor, coverage: Tensor | None = None) -> tuple[Tensor, ...]:
-        """The one template's tokens after their first self-attention, the last step that ignores the search."""
+        """The one template's tokens after the last step that ignores the search: TransT's first self-attention."""
         tokens = self.embed_templates(images, coverage)
-        return (self.template_stream.within[0](tokens, self.template_stream.position(0)),)
+        return (tokens if self.config.fusing_blocks else self._within_first(tokens),)
 
     def search(self, image: Tensor, template: Tensor) -> tuple[Tensor, ...]:
         """For each search cell, the logits of (target, background) and those of (cx, cy, w, h) in the whole crop."""
         search, ours, theirs = self.embed_search(image), self.search_stream, self.template_stream
+        if self.config.fusing_blocks:
+            template, search = map(self.narrow, self.wide(self.fusing_blocks, self.gains, template, search))
+            template = self._within_first(template)
         for index in range(self.config.fusion_layers):
             search_position, template_position = ours.position(index), theirs.position(index)
             if index > 0:
@@ -108,3 +114,6 @@ class TranstModel(TwoStreamModel):
         fused = self.decoder_norm(fused)
         boxes = self.box_head(fused)
         return self.class_head(fused), boxes + self.anchors if self.config.cell_anchors else boxes
+
+    def _within_first(self, template: Tensor) -> Tensor:
+        return self.template_stream.within[0](template, self.template_stream.position(0))

@@ -15,10 +15,13 @@ def transt_views(model: Any, look: Look, target: Point) -> Views:
         return [as_maps(look.weights_in(layer)[query]) for layer in layers]
 
     search, template = model.search_stream, model.template_stream
+    own = [*(layer.attends[1] for layer in model.wide.within), *search.within]
+    to_search = [*(layer.attends[0] for layer in model.wide.across), *template.across]
+    to_template = [*(layer.attends[1] for layer in model.wide.across), *search.across, model.decoder]
     return {
-        f"{TARGET}, over the search image": [Panel(None, part[0]) for part in maps(search.within, cell)],
-        f"{TEMPLATE_CENTRE}, over the search image": [Panel(None, part[0]) for part in maps(template.across, centre)],
+        f"{TARGET}, over the search image": [Panel(None, part[0]) for part in maps(own, cell)],
+        f"{TEMPLATE_CENTRE}, over the search image": [Panel(None, part[0]) for part in maps(to_search, centre)],
         f"{TARGET}, over the template (the last layer is the decoder)": [
-            Panel(part, None) for part in maps([*search.across, model.decoder], cell)
+            Panel(part, None) for part in maps(to_template, cell)
         ],
     }

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from keepsight.nn.layers.vit_block import VitBlock, encode_alone
 
@@ -20,12 +19,12 @@ class Dinov2(nn.Module):
         self.search_position = nn.Parameter(0.02 * torch.randn(search_cells, search_cells, width))
         self.blocks = nn.ModuleList(VitBlock(width, heads, layer_scale=True) for _ in range(depth))
 
-    def embed(self, image: Tensor, position: Tensor) -> Tensor:
-        """A normalised image and its position code (rows, columns, width) to tokens, the class token first."""
-        tokens = self.patches(image).flatten(2).transpose(1, 2) + position.flatten(0, 1)
-        return torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
+    def alone(self, image: Tensor, position: Tensor, depth: int) -> Tensor:
+        """The tokens of a normalised image after `depth` blocks, the class token first.
 
-    def forward(self, image: Tensor, position: Tensor) -> Tensor:
-        """The normalised tokens (batch, cells, width) of an image that passes all blocks alone."""
-        tokens, _ = encode_alone(self.blocks, self.embed(image, position))
-        return functional.layer_norm(tokens[:, 1:], tokens.shape[2:])
+        Its position code is (rows, columns, width).
+        """
+        tokens = self.patches(image).flatten(2).transpose(1, 2) + position.flatten(0, 1)
+        return encode_alone(self.blocks[:depth], torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1))[
+            0
+        ]

@@ -29,10 +29,12 @@ class DynamicPosition(nn.Module):
 class PositionLayer(nn.Module):
     """X + DPE(LN(X)). The paper writes LN(DPE(X)), but that norm would cancel the factor."""
 
-    def __init__(self, width: int, cells: int) -> None:
+    def __init__(self, width: int, cells: int, *, neutral: bool = False) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.dpe = DynamicPosition(width, cells)
+        if neutral:
+            nn.init.zeros_(self.norm.weight)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens + self.dpe(self.norm(tokens))

@@ -26,6 +26,11 @@ class LowRankLinear(nn.Linear):
         self.down.copy_(right[:rank])
 
 
+def is_base_matrix(key: str) -> bool:
+    """Whether a transformer's tensor is one of the large ones, which stay frozen under low-rank updates."""
+    return key.endswith(".weight") and "norm" not in key
+
+
 def add_low_rank_updates(module: nn.Module, rank: int) -> None:
     """Replace every linear layer within `module`, which has no weights yet."""
     for name, layer in list(module.named_modules()):
