@@ -14,6 +14,7 @@ from keepsight.media.synthetic import SyntheticClip
 from keepsight.methods.registry import DEFAULT_TRACKER, TRACKERS
 from keepsight.runtime import conversion
 from keepsight.runtime.openvino import OpenvinoNetwork
+from keepsight.training.recipe import load_recipe
 from keepsight.weights.digests import weights_digest
 from keepsight.weights.exports import SHIPPED
 from keepsight.weights.hub import OWN_BACKBONE, model_file
@@ -70,8 +71,15 @@ def test_a_compact_tracker_follows_a_target_on_shipped_graphs_that_are_its_model
             assert np.abs(found - wanted).max() < 1e-3 * max(1, np.abs(wanted).max())
 
 
+def test_odtracks_token_settles_within_the_passes_that_it_was_trained_with():
+    method = keepsight.create("odtrack-s", precision="float32").method
+    image, token, *memory = method.prepare(method.start(CLIP.image(0), CLIP.box(0)), CLIP.image(1)).inputs
+    tokens = [token := method.network("search", image, token, *memory)[-1].copy() for _ in range(20)]
+    first, trained = (np.linalg.norm(tokens[n] - token) for n in (0, load_recipe("odtrack-s").settings.token_passes))
+    assert trained < 0.01 * np.linalg.norm(token) < first
+
+
 def test_a_compact_tracker_needs_no_pytorch(tmp_path):
-    created("transt-s", runtime="torch")
     program = """
 import sys
 sys.modules.update(dict.fromkeys(("torch", "torchvision", "timm", "onnx")))

@@ -35,7 +35,7 @@ TRACKERS = [
     ),
     _entry(
         "stark-st-s",
-        "STARK-ST, narrow, on DINOv2-small",
+        "STARK-ST on DINOv2-small",
         StarkConfig(
             **COMPACT_STREAMS,
             search_factor=4.0,

@@ -7,7 +7,7 @@ TASKS = {
     "template_compact": "keepsight.methods.templates.compact_task:CompactTemplateTask",
 }
 
-# The sizes of the compact variants, whose weights are shipped.
+# The sizes of the compact variants. Their recipes add to these, and their weights record what was added.
 _COMPACT: dict[str, Any] = {"frozen_backbone": "facebook/dinov2-small", "template_size": 98, "search_size": 196}
 COMPACT_VIT: dict[str, Any] = _COMPACT | {"patch": 14, "width": 384, "heads": 6, "depth": 8, "layer_scale": True}
 COMPACT_VIT |= {"adapted_blocks": 5, "rank": 64, "head_width": 64, "drop_path": 0.0}

@@ -30,14 +30,12 @@ TRACKERS = [
         TranstConfig(fusion_layers=2),
         weights_hint=released("that of the N2 model", "chenxin-dlut/TransT"),
     ),
-    _published("transt-s", "TransT, narrow, on DINOv2-small", TranstConfig(**_COMPACT), shipped="transt-s"),
+    _published("transt-s", "TransT on DINOv2-small", TranstConfig(**_COMPACT), shipped="transt-s"),
     _entry(
         "transt-dpe",
         "TransT with dynamic position encoding and multi-domain attention",
         TranstConfig(**_DPE),
         weights_hint="None are published, so they have to be trained",
     ),
-    _entry(
-        "transt-dpe-s", "TransT-DPE, narrow, on DINOv2-small", TranstConfig(**_COMPACT, **_DPE), shipped="transt-dpe-s"
-    ),
+    _entry("transt-dpe-s", "TransT-DPE on DINOv2-small", TranstConfig(**_COMPACT, **_DPE), shipped="transt-dpe-s"),
 ]
