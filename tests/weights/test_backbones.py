@@ -36,7 +36,7 @@ def assert_same(ours, theirs):
 def test_dinov2(published):
     theirs, ours = transformers.Dinov2Model(transformers.Dinov2Config(**SIZES)), Dinov2(16, 16, 2, 3, 2, 4)
     ours.load_state_dict(backbone_tensors(published(theirs), ours.state_dict()))
-    tokens, _ = encode_alone(ours.blocks, ours.embed(IMAGE, ours.search_position))
+    tokens = ours.alone(IMAGE, ours.search_position, 3)
     assert_same(theirs.layernorm(tokens), theirs(IMAGE).last_hidden_state)
 
 

@@ -38,6 +38,23 @@ def test_our_backbone_is_the_one_that_the_compact_transformers_were_trained_on()
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("ostrack-s", 2845377),
+        ("odtrack-s", 2846145),
+        ("stark-st-s", 1280363),
+        ("transt-s", 1379206),
+        ("transt-dpe-s", 2115262),
+    ],
+)
+def test_weights_without_settings_get_the_network_of_the_first_release(name, values):
+    model = TRACKERS[name].build_model()
+    assert model.frozen_backbone == "facebook/dinov2-small"
+    downloaded = set(model.downloaded_keys())
+    assert sum(value.numel() for key, value in model.state_dict().items() if key not in downloaded) == values
+
+
 def created(name, **options):
     try:
         return keepsight.create(name, **options)
