@@ -1,6 +1,6 @@
 """Trackers beside OpenCV's CSRT on the same frames: accuracy in one pass, time, and how often `visible` is wrong.
 
-python benchmarks/peers.py DATASET... [--tracker NAME]...
+python benchmarks/peers.py DATASET... [--tracker NAME]... [--frames N]
 
 Times are of the tracker alone, over all frames. The trackers take turns of 50 frames, so a change of pace
 meets them all. AUC and the share of frames that are visible with an overlap under 0.2 are means over the tracks.
@@ -28,9 +28,9 @@ def box_sequences(root):
     return [sequence for part in find_datasets(root) if part.layout != "davis" for sequence in part.sequences]
 
 
-def follow(trackers, sequence):
+def follow(trackers, sequence, count):
     """For each tracker, a row a frame: overlap, visible, seconds."""
-    frames, rows = iter(sequence.frames), {name: [(1.0, True, np.nan)] for name in trackers}
+    frames, rows = itertools.islice(sequence.frames, count), {name: [(1.0, True, np.nan)] for name in trackers}
     first = next(frames)
     for tracker in trackers.values():
         tracker.init(first, sequence.boxes[0])
@@ -52,7 +52,7 @@ def report(title, runs):
         _, visible, seconds = np.concatenate([rows for rows, _ in tracks]).T
         mean, lost = np.nanmean(seconds), seconds[visible == 0]
         click.echo(
-            f"  {name:12} AUC {auc:.3f}; wrongly visible {wrong:.1%}; "
+            f"  {name:12} AUC {auc:.4f}; wrongly visible {wrong:.1%}; "
             f"{1e3 * mean:.2f} ms, {mean / peer:.3f} of CSRT's; "
             f"{len(lost)} frames not visible, at {lost.sum() / max(1, len(lost)) / peer:.2f} of CSRT's"
         )
@@ -61,15 +61,16 @@ def report(title, runs):
 @click.command(help=__doc__)
 @click.argument("datasets", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--tracker", "names", multiple=True, default=("keepsight-s", "keepsight-n"))
-def main(datasets, names):
+@click.option("--frames", type=click.IntRange(2), help="Only this many at the start of each track.")
+def main(datasets, names, frames):
     click.echo(describe_processor())
     trackers, everything = {name: keepsight.create(name) for name in (*names, PEER)}, defaultdict(list)
     for dataset in datasets:
         runs = defaultdict(list)
         for sequence in box_sequences(dataset):
-            for name, rows in follow(trackers, sequence).items():
-                runs[name].append((rows, sequence.visible))
-                everything[name].append((rows, sequence.visible))
+            for name, rows in follow(trackers, sequence, frames).items():
+                runs[name].append((rows, sequence.visible[:frames]))
+                everything[name].append((rows, sequence.visible[:frames]))
         report(dataset.name, runs)
     if len(datasets) > 1:
         report("all", everything)
