@@ -21,6 +21,8 @@ COUNT_FRAMES = "import av, sys; print(sum(1 for _ in av.open(sys.argv[1]).decode
 
 def main(wheels: str, version: str, resolution: str) -> None:
     (wheel,) = Path(wheels).resolve().glob("keepsight-*.whl")
+    if (size := wheel.stat().st_size) > 100e6:
+        raise SystemExit(f"{wheel.name} has {size / 1e6:.1f} MB, and the limit is 100")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         python = install(wheel, find_python(version), resolution, folder / "venv")
