@@ -1,5 +1,8 @@
 from dataclasses import replace
 
+import pytest
+
+import keepsight
 from keepsight.methods.registry import TRACKERS
 from keepsight.timing.sizes import size_of
 from tests.support.tiny_transformers import TINY
@@ -18,3 +21,10 @@ def test_a_tiny_ostrack_by_hand():
 
 def test_odtrack_has_the_parameters_of_its_authors_file_but_for_an_unused_table():
     assert size_of(TRACKERS["odtrack-b"]).parameters == 92_826_501 - 197 * 768
+
+
+@pytest.mark.parametrize("name", ["ostrack-s", "stark-st-s", "transt-s"])
+def test_low_rank_updates_are_not_counted(name):
+    model = keepsight.create(name, runtime="torch").method.network.model
+    kept = (value.numel() for key, value in model.named_parameters() if not key.endswith((".up", ".down")))
+    assert size_of(TRACKERS[name]).parameters == sum(kept)

@@ -23,7 +23,7 @@ def size_of(entry: Entry) -> Size:
     # Autocast knows no meta device, and the fused attention of the CPU is not counted.
     with FakeTensorMode(), sdpa_kernel(SDPBackend.MATH), torch.no_grad():
         # A runtime folds low-rank updates into the matrices, so they cost nothing.
-        folded = {"adapted_blocks": 0} if hasattr(config, "adapted_blocks") else {}
+        folded = {"rank": 0} if hasattr(config, "rank") else {}
         model = entry.build_model(replace(config, **folded)).eval().requires_grad_(False)
         graphs = model.graphs()
         with FlopCounterMode(display=False) as counter:
