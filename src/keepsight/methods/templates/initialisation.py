@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from keepsight.errors import InputError
 from keepsight.geometry.boxes import Box, cell_coverage
@@ -21,7 +20,7 @@ MARK_SIZE = 0.4  # beside tokens of unit deviation
 @torch.no_grad()
 def start_as_matcher(model: TwoStreamModel, features: Tensor) -> None:
     """Make attention compare like with like, in the main directions of some backbone `features` (tokens, channels)."""
-    features = functional.layer_norm(features, features.shape[1:]) if model.config.dinov2_depth else features
+    features = model.normed(features)
     width, mean = model.config.width, features.mean(0)
     variances, directions = torch.linalg.eigh(torch.cov(features.T))
     main = directions[:, -width:] / variances[-width:] ** (WHITENING / 2)

@@ -55,7 +55,9 @@ class TwoStreamModel(TemplateModel):
         tokens = self.features(images.flatten(0, 1), template=True)
         if self.marks is not None:
             return tokens.reshape(len(images), -1, SMALL_WIDTH) + self.marks(coverage)
-        tokens = self.narrow(tokens) if self.template_code is None else self.narrow(tokens) + self.template_code
+        tokens = self.narrow(tokens)
+        if self.template_code is not None:
+            tokens = tokens + self.template_code
         return tokens.reshape(len(images), -1, self.config.width)
 
     def embed_search(self, image: Tensor) -> Tensor:
@@ -64,5 +66,8 @@ class TwoStreamModel(TemplateModel):
 
     def narrow(self, tokens: Tensor) -> Tensor:
         """From the backbone's channels to the config's width."""
-        tokens = functional.layer_norm(tokens, tokens.shape[2:]) if self.config.dinov2_depth else tokens
-        return as_tokens(self.reduce(tokens.mT[..., None]))
+        return as_tokens(self.reduce(self.normed(tokens).mT[..., None]))
+
+    def normed(self, tokens: Tensor) -> Tensor:
+        """The backbone's tokens as `reduce` takes them."""
+        return functional.layer_norm(tokens, tokens.shape[-1:]) if self.config.dinov2_depth else tokens

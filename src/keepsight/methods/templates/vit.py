@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from keepsight.methods.templates.config import VitConfig
 from keepsight.nn.layers.low_rank import add_low_rank_updates
 from keepsight.nn.layers.tokens import as_tokens
-from keepsight.nn.layers.vit_block import encode_alone, stack_blocks
+from keepsight.nn.layers.vit_block import encode_with_class_token, stack_blocks
 
 
 class Vit(nn.Module):
@@ -45,5 +45,4 @@ class Vit(nn.Module):
 
     def alone(self, tokens: Tensor) -> Tensor:
         """The class token and then one image's tokens, after the solo blocks."""
-        tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
-        return encode_alone(self.blocks[: self.solo_depth], tokens)[0]
+        return encode_with_class_token(self.blocks[: self.solo_depth], self.class_token, tokens)

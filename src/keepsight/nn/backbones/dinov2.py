@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from keepsight.nn.layers.vit_block import VitBlock, encode_alone
+from keepsight.nn.layers.tokens import as_tokens
+from keepsight.nn.layers.vit_block import VitBlock, encode_with_class_token
 
 SMALL_WIDTH, SMALL_HEADS = 384, 6
 
@@ -24,7 +25,5 @@ class Dinov2(nn.Module):
 
         Its position code is (rows, columns, width).
         """
-        tokens = self.patches(image).flatten(2).transpose(1, 2) + position.flatten(0, 1)
-        return encode_alone(self.blocks[:depth], torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1))[
-            0
-        ]
+        tokens = as_tokens(self.patches(image)) + position.flatten(0, 1)
+        return encode_with_class_token(self.blocks[:depth], self.class_token, tokens)

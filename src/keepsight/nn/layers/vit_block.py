@@ -111,6 +111,11 @@ def encode_alone(
     return tokens, cache
 
 
+def encode_with_class_token(blocks: Iterable[nn.Module], class_token: Tensor, tokens: Tensor) -> Tensor:
+    """The class token (1, 1, width) and then one image's tokens, after all blocks."""
+    return encode_alone(blocks, torch.cat([class_token.expand(len(tokens), -1, -1), tokens], 1))[0]
+
+
 def encode_against(
     blocks: Iterable[nn.Module], tokens: Tensor, cache: Sequence[Tensor], bias: Tensor | None = None
 ) -> Tensor:
